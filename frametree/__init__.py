@@ -1,0 +1,1 @@
+"""Small decision trees from data frames, as exact SQL and rule tables."""

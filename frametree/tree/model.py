@@ -1,0 +1,138 @@
+"""The frozen tree. Nodes lie flat, so that no depth can overflow a stack."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Final, TypeVar
+
+from frametree.errors import ParameterError, listing
+from frametree.tree.columns import Column
+from frametree.tree.splits import Split
+from frametree.tree.target import Label, Summary, Target
+
+MAX_DEPTH: Final = 1_000
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Why a leaf was not split: the limit's name, and the best split that it turned down."""
+
+    limit: str
+    rejected: Split | None = None
+    gain: float | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A branch has a split. A leaf has the other fields."""
+
+    summary: Summary
+    split: Split | None = None
+    rule: int = 0
+    stop: Stop | None = None
+    decision: Label | None = None  # A reviewer's override of the prediction.
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Nodes in pre-order: a branch is followed by all of its left side, then all of its right."""
+
+    columns: tuple[Column, ...]  # Every column offered in training, used or not.
+    target: Target
+    nodes: tuple[Node, ...]
+    edits: tuple[str, ...] = ()  # What reviewers changed, in words.
+
+    @cached_property
+    def ends(self) -> tuple[int, ...]:
+        """For each node, the index just past its subtree."""
+        ends = [0] * len(self.nodes)
+        for index in reversed(range(len(ends))):
+            ends[index] = ends[ends[index + 1]] if self.nodes[index].split else index + 1
+        return tuple(ends)
+
+    def children(self, index: int) -> tuple[int, int]:
+        return index + 1, self.ends[index + 1]
+
+    def branches(self) -> Iterator[tuple[int, Split]]:
+        """Each branch and its split, parents first."""
+        return ((index, node.split) for index, node in enumerate(self.nodes) if node.split)
+
+    def descend(self, start: T, step: Callable[[T, Split, bool], T]) -> list[T]:
+        """A value for each node, made from its parent's value, split, and whether it is left."""
+        values = [start] * len(self.nodes)
+        for index, split in self.branches():
+            left, right = self.children(index)
+            values[left] = step(values[index], split, True)
+            values[right] = step(values[index], split, False)
+        return values
+
+    def ascend(self, of_leaf: Callable[[int], T], join: Callable[[int, T, T], T]) -> list[T]:
+        """A value for each node, made from its index and its children's values."""
+        values: dict[int, T] = {}
+        for index in reversed(range(len(self.nodes))):
+            if self.nodes[index].split:
+                left, right = self.children(index)
+                values[index] = join(index, values[left], values[right])
+            else:
+                values[index] = of_leaf(index)
+        return list(reversed(values.values()))
+
+    @cached_property
+    def depths(self) -> tuple[int, ...]:
+        return tuple(self.descend(0, lambda depth, *_: depth + 1))
+
+    @cached_property
+    def leaves(self) -> dict[int, int]:
+        """The node index of each rule number, from left to right."""
+        return {node.rule: index for index, node in enumerate(self.nodes) if not node.split}
+
+    def leaf_index(self, rule: int) -> int:
+        if rule not in self.leaves:
+            raise ParameterError(
+                f"There is no rule {rule!r}. Choose from {listing(sorted(self.leaves))}."
+            )
+        return self.leaves[rule]
+
+    @cached_property
+    def column_named(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def used_columns(self) -> tuple[Column, ...]:
+        """The columns that some split tests, in order of first use."""
+        names = dict.fromkeys(split.column for _, split in self.branches())
+        return tuple(self.column_named[name] for name in names)
+
+    def prediction(self, index: int) -> Label:
+        node = self.nodes[index]
+        return self.target.decide(node.summary) if node.decision is None else node.decision
+
+    def summaries(self, by_rule: Mapping[int, Summary]) -> list[Summary]:
+        """Every node's summary, given those of the rules."""
+        return self.ascend(lambda i: by_rule[self.nodes[i].rule], lambda _, a, b: a + b)
+
+    def with_summaries(self, summaries: Sequence[Summary]) -> "Tree":
+        pairs = zip(self.nodes, summaries, strict=True)
+        return replace(self, nodes=tuple(replace(node, summary=new) for node, new in pairs))
+
+    def collapse(self, leaves: Mapping[int, Node]) -> "Tree":
+        """Put a leaf in place of each given subtree. Of nested subtrees the outer one wins."""
+        nodes, index = [], 0
+        while index < len(self.nodes):
+            nodes.append(leaves.get(index, self.nodes[index]))
+            index = self.ends[index] if index in leaves else index + 1
+        return replace(self, nodes=tuple(nodes))
+
+    def numbered(self) -> "Tree":
+        """Number the rules from 1, riskiest first."""
+        risk = self.target.risk_index(self.nodes[0].summary)
+        nodes = list(self.nodes)
+        leaves = [index for index, node in enumerate(nodes) if not node.split]
+        # Fourteen digits, so that the order in which floats were added cannot break a tie.
+        leaves.sort(key=lambda index: -float(f"{nodes[index].summary.means[risk]:.13e}"))
+        for rule, index in enumerate(leaves, start=1):
+            nodes[index] = replace(nodes[index], rule=rule)
+        return replace(self, nodes=tuple(nodes))

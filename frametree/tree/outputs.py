@@ -1,0 +1,61 @@
+"""The columns that scoring adds: one value for each rule, whichever engine does the routing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from frametree.errors import ColumnError, ParameterError, listing, suggestion
+from frametree.tree.model import Tree
+from frametree.tree.target import Label
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    name: str
+    by_rule: dict[int, Label]
+
+
+def rule_numbers(tree: Tree) -> Output:
+    return Output("rule", {rule: rule for rule in tree.leaves})
+
+
+def predictions(tree: Tree) -> Output:
+    return Output("prediction", {rule: tree.prediction(i) for rule, i in tree.leaves.items()})
+
+
+def probabilities(tree: Tree, label: Label) -> Output:
+    position = tree.target.index(label)
+    rates = {rule: tree.nodes[i].summary.means[position] for rule, i in tree.leaves.items()}
+    return Output(f"probability_{tree.target.classes[position]}", dict(rates))
+
+
+def all_outputs(tree: Tree, beside: Iterable[str] = (), prefix: str = "") -> list[Output]:
+    """What `predict_frame` and `to_select` add beside a table's own columns."""
+    outputs = [rule_numbers(tree), predictions(tree)]
+    outputs += [probabilities(tree, label) for label in tree.target.classes]
+    outputs = [Output(prefix + output.name, output.by_rule) for output in outputs]
+    if taken := sorted({output.name for output in outputs}.intersection(beside)):
+        raise ColumnError(
+            f"The table already has {listing(taken)}, which scoring would overwrite. "
+            "Rename or drop it, or pass prefix='tree_'."
+        )
+    return outputs
+
+
+def choose_output(tree: Tree, output: str, positive: Label | None = None) -> Output:
+    """The output that a user names in `to_sql` or `to_expr`."""
+    target = tree.target
+    known = ["prediction", "rule", *(["probability"] if target.classes else [])]
+    if output not in known:
+        raise ParameterError(f"output={output!r} is not known here. {suggestion(output, known)}")
+    if output != "probability":
+        if positive is not None:
+            raise ParameterError(
+                f"positive= has no meaning for output={output!r}. "
+                "Leave it out, or pass output='probability'."
+            )
+        return predictions(tree) if output == "prediction" else rule_numbers(tree)
+    if positive is None and not (target.is_yes_no and 1 in target.classes):
+        raise ParameterError(
+            f"The probability of which class? Pass positive= one of {listing(target.classes)}."
+        )
+    return probabilities(tree, 1 if positive is None else positive)
