@@ -12,7 +12,9 @@ def write_whole(path: FilePath, content: bytes) -> None:
     """Write beside `path`, then swap the finished file in."""
     final = Path(path).expanduser().resolve()
     if not final.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {final}: its folder does not exist. Create it first.")
+        raise FileNotFoundError(
+            f"Cannot write {final}: its folder does not exist. Create it first."
+        )
     draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:

@@ -1,0 +1,136 @@
+"""A column's values as plain arrays, and which way a split sends them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import assert_never
+
+import numpy as np
+import polars as pl
+
+from frametree.tree.columns import (
+    SECONDS_A_DAY,
+    Column,
+    Kind,
+    Level,
+    changed_kind,
+    check_same_kind,
+    describe_dtype,
+    restate_cut,
+)
+from frametree.tree.splits import InSet, IsMissing, Split, Threshold
+from frametree.tree.tables import Cells
+
+Rows = np.ndarray | slice
+
+
+def describe_cells(name: str, cells: Cells) -> Column:
+    if isinstance(cells, pl.Series):
+        return describe_dtype(name, cells.dtype)
+    kind = {"f": Kind.FLOAT, "b": Kind.BOOLEAN}.get(cells.dtype.kind, Kind.INTEGER)
+    return Column(name, kind, float32=kind is Kind.FLOAT and cells.itemsize < 8)
+
+
+def ticks_of(cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
+    """Ordered values as floats or ticks, and where ticks are missing. A missing float is NaN."""
+    if isinstance(cells, np.ndarray):
+        if cells.dtype.kind == "f" and cells.itemsize not in (4, 8):
+            return cells.astype(np.float64), None
+        return (cells.view(np.uint8) if cells.dtype == bool else cells), None
+    if cells.dtype.is_float() or cells.dtype == pl.Null:
+        return (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).to_numpy(), None
+    ticks = cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells.to_physical()
+    missing = ticks.is_null().to_numpy() if ticks.has_nulls() else None
+    if missing is not None:
+        ticks = ticks.fill_null(0)
+    if ticks.dtype in (pl.Int128, pl.UInt128):
+        narrow = ticks.cast(pl.Int64, strict=False)
+        # NumPy has no wider whole number than 64 bits, other than Python's own.
+        return (
+            np.array(ticks.to_list(), object) if narrow.has_nulls() else narrow.to_numpy()
+        ), missing
+    return ticks.to_numpy(), missing
+
+
+def as_categories(cells: Cells) -> pl.Series:
+    """Values as a series whose only kind of missing value is null."""
+    series = pl.Series(cells) if isinstance(cells, np.ndarray) else cells
+    if series.dtype.is_float() or series.dtype.is_decimal():
+        return series.cast(pl.Float64).fill_nan(None)
+    return series
+
+
+def positions_in(levels: Sequence[Level], cells: Cells) -> np.ndarray:
+    """Each value's place in `levels`: one past the end for any other, two past for missing."""
+    series, other = as_categories(cells), len(levels)
+    dtype = pl.UInt8 if other < 255 else pl.UInt32
+    if not levels or series.null_count() == len(series):
+        places = pl.repeat(other, len(series), dtype=dtype, eager=True)
+    elif isinstance(levels[0], str):
+        known = series.cast(pl.Enum([str(level) for level in levels]), strict=False)
+        places = known.to_physical().cast(dtype).fill_null(other)
+    else:
+        old = pl.Series(levels, dtype=pl.Int128 if isinstance(levels[0], int) else pl.Float64)
+        common = old.dtype if series.dtype.is_integer() else pl.Float64
+        places = series.cast(common).replace_strict(
+            old.cast(common), pl.Series(range(other)), default=other, return_dtype=dtype
+        )
+    if series.has_nulls():
+        places = places + series.is_null().cast(dtype)
+    return places.to_numpy()
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    """One column of some table, read as the tree's column of that name."""
+
+    trained: Column
+    found: Column
+    array: np.ndarray  # Floats, ticks, or places in `levels`.
+    missing: np.ndarray | None = None
+    levels: Sequence[Level] = ()
+
+    @classmethod
+    def read(cls, cells: Cells, trained: Column, levels: Sequence[Level] = ()) -> "Values":
+        found = describe_cells(trained.name, cells)
+        if found.kind is not trained.kind or found.zoned != trained.zoned:
+            # An empty column has whatever type its library guessed.
+            if as_categories(cells).null_count() == len(cells):
+                cells, found = np.full(len(cells), np.nan), Column(trained.name, Kind.FLOAT)
+            else:
+                check_same_kind(trained, found)
+        if trained.categorical:
+            return cls(trained, found, positions_in(levels, cells), levels=levels)
+        array, missing = ticks_of(cells)
+        # pandas holds dates as datetimes at midnight. At any other time they are not dates.
+        is_date_as_datetime = (trained.kind, found.kind) == (Kind.DATE, Kind.DATETIME)
+        if is_date_as_datetime and (array % (SECONDS_A_DAY * 10**found.scale)).any():
+            raise changed_kind(trained, found)
+        return cls(trained, found, array, missing)
+
+    def is_missing(self, rows: Rows) -> np.ndarray:
+        if self.missing is not None:
+            return self.missing[rows]
+        array = self.array[rows]
+        if self.trained.categorical:
+            return array > len(self.levels)
+        return np.isnan(array) if array.dtype.kind == "f" else np.zeros(len(array), bool)
+
+    def goes_left(self, split: Split, rows: Rows) -> np.ndarray:
+        match split:
+            case Threshold(_, cut, missing_left):
+                array, cut = self.array[rows], restate_cut(cut, self.trained, self.found)
+                if array.dtype.kind == "f":
+                    # A Python float would be narrowed to match a float32 column.
+                    wide = np.float64(cut)
+                    return ~(array > wide) if missing_left else array <= wide
+                if self.missing is None:
+                    return array <= cut
+                missing = self.missing[rows]
+                return (array <= cut) | missing if missing_left else (array <= cut) & ~missing
+            case InSet(_, levels, missing_left):
+                sides = [*(level in levels for level in self.levels), False, missing_left]
+                return np.array(sides).take(self.array[rows])
+            case IsMissing():
+                return self.is_missing(rows)
+            case _:
+                assert_never(split)
