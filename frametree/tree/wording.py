@@ -6,14 +6,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
+from frametree.errors import ParameterError, suggestion
 from frametree.tree.columns import Column, Cut, Kind, Level, format_cut
+from frametree.tree.model import Tree
 from frametree.tree.rules import Condition, Rule
 from frametree.tree.splits import Split
+from frametree.tree.target import Label
 
 # A category is quoted if, bare, it could be misread as part of the sentence around it.
 _MISREAD: Final = re.compile(
-    r'^$|^\s|\s$|\s\s|[,()"]|(^|\s)(and|or)(\s|$)|^(missing|not|any other value)(\s|$)'
+    r'^$|^\s|\s$|\s\s|[,()"]|(^|\s)(and|or)(\s|$)|^(missing|not|any other value)(\s|$)',
+    re.IGNORECASE,
 )
+# Up to this many known categories are named beside "any other value".
+_FEW_CATEGORIES: Final = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,27 +32,37 @@ class Wording:
     def name(self, column: Column) -> str:
         return self.names.get(column.name, column.name)
 
-    def rule(self, conditions: Iterable[Condition]) -> str:
+    def rule(self, conditions: Iterable[Condition], separator: str = " ") -> str:
         """A whole path, such as `25 < age <= 40 and (income <= 900 or missing)`."""
         parts = [self.condition(condition) for condition in conditions]
         if len(parts) > 1:
-            parts = [f"({part})" if " or " in part else part for part in parts]
-        return " and ".join(parts) or "all rows"
+            parts = [f"({part})" if " or " in part or " and " in part else part for part in parts]
+        return f"{separator}and ".join(parts) or "all rows"
 
     def side(self, column: Column, split: Split, left: bool) -> str:
         """One side of one split."""
         return self.condition(Condition(column).narrowed(split, left))
 
     def condition(self, condition: Condition) -> str:
-        column, name = condition.column, self.name(condition.column)
+        name = self.name(condition.column)
         if not condition.accepts_values:
             return f"{name} is missing" if condition.accepts_missing else f"no {name} fits"
-        values = self._values(condition, name)
+        categories = _categories(condition)
+        values = f"{name} is {categories}" if categories else self._range(condition, name)
         if values is None:
             return f"{name} is not missing"
         # Where training saw no missing value, `missing_notes` says once where one would go.
-        said_here = condition.accepts_missing and column.missing_rows
+        said_here = condition.accepts_missing and condition.column.missing_rows
         return f"{values} or missing" if said_here else values
+
+    def cell(self, condition: Condition) -> str:
+        """A condition under its column's heading. It needs no note: `or missing` is always said."""
+        if not condition.accepts_values:
+            return "missing" if condition.accepts_missing else "(nothing fits)"
+        values = _categories(condition) or self._range(condition, None)
+        if values is None:
+            return "not missing"
+        return f"{values} or missing" if condition.accepts_missing else values
 
     def missing_notes(self, rules: Sequence[Rule]) -> list[str]:
         """Where a missing value goes, for each tested column that had none in training."""
@@ -55,25 +71,26 @@ class Wording:
             for condition in unstated_missing(rule):
                 accepting.setdefault(self.name(condition.column), []).append(rule.number)
         return [
-            f"A missing {name} meets the {name} condition of "
+            f"A missing {name} meets the {name} condition only in "
             f"rule{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}."
             for name, numbers in accepting.items()
         ]
 
-    def _values(self, condition: Condition, name: str) -> str | None:
-        column, above, up_to = condition.column, condition.above, condition.up_to
-        if condition.only is not None:
-            return f"{name} is {_levels(condition.only, column)}"
-        if condition.excluded:
-            return f"{name} is any other value (not {_levels(condition.excluded, column)})"
-        if above is None and up_to is None:
+    def missing_names(self, rule: Rule) -> str:
+        """The part of `missing_notes` that is about one rule, as a list of columns."""
+        return ", ".join(_listed(self.name(each.column)) for each in unstated_missing(rule))
+
+    def _range(self, condition: Condition, name: str | None) -> str | None:
+        above, up_to = (
+            None if cut is None else self._cut(cut, condition.column)
+            for cut in (condition.above, condition.up_to)
+        )
+        if above and up_to:
+            return f"> {above} and <= {up_to}" if name is None else f"{above} < {name} <= {up_to}"
+        if not above and not up_to:
             return None
-        if column.kind is Kind.BOOLEAN:
-            return f"{name} is {'false' if above is None else 'true'}"
-        if above is not None and up_to is None:
-            return f"{name} > {self._cut(above, column)}"
-        lower = "" if above is None else f"{self._cut(above, column)} < "
-        return None if up_to is None else f"{lower}{name} <= {self._cut(up_to, column)}"
+        bound = f"> {above}" if above else f"<= {up_to}"
+        return bound if name is None else f"{name} {bound}"
 
     def _cut(self, cut: Cut, column: Column) -> str:
         text = format_cut(cut, column)
@@ -81,6 +98,34 @@ class Wording:
             text = text.removesuffix(":00")
         unit = "UTC" if column.zoned else self.units.get(column.name)
         return f"{text} {unit}" if unit else text
+
+
+def checked_wording(
+    tree: Tree, names: Mapping[str, str] | None, units: Mapping[str, str] | None
+) -> Wording:
+    """The wording for a user's display names and units, which may also cover the target."""
+    known = list(dict.fromkeys([*tree.column_named, tree.target.name]))
+    for parameter, given in (("names", names), ("units", units)):
+        if given is not None and not isinstance(given, Mapping):
+            raise ParameterError(f"{parameter}= must be a dict from column name to text.")
+        for column, text in (given or {}).items():
+            if column not in known:
+                raise ParameterError(
+                    f"{parameter}= has {column!r}, which is not a column of this tree. "
+                    f"{suggestion(column, known)}"
+                )
+            if not isinstance(text, str) or not text.strip():
+                raise ParameterError(f"{parameter}[{column!r}] is {text!r}. Give it some text.")
+    wording = Wording(dict(names or {}), dict(units or {}))
+    shown: dict[str, str] = {}
+    for used in tree.used_columns:
+        first = shown.setdefault(wording.name(used), used.name)
+        if first != used.name:
+            raise ParameterError(
+                f"names= would show both {first!r} and {used.name!r} as {wording.name(used)!r}. "
+                "Give each column its own name."
+            )
+    return wording
 
 
 def unstated_missing(rule: Rule) -> list[Condition]:
@@ -94,15 +139,44 @@ def unstated_missing(rule: Rule) -> list[Condition]:
     ]
 
 
-def _levels(levels: frozenset[Level], column: Column) -> str:
-    in_order = [level for level in column.levels if level in levels] if column.ordered else None
-    *first, last = [_level(level, column) for level in in_order or sorted(levels)]
+def label_text(label: Label) -> str:
+    """A class as it is shown: quoted only if it has blanks that a reader could not see."""
+    text = str(label)
+    return text if text and text.isprintable() and text == " ".join(text.split()) else _quoted(text)
+
+
+def _categories(condition: Condition) -> str | None:
+    """The accepted values of a column that is split by value and not by size."""
+    column, excluded = condition.column, condition.excluded
+    if condition.only is not None:
+        return _either(_levels(condition.only, column))
+    if excluded:
+        known = frozenset(column.levels) - excluded
+        named = _levels(known, column) if len(known) <= _FEW_CATEGORIES else []
+        return _either([*named, f"any other value (except {_either(_levels(excluded, column))})"])
+    if column.kind is Kind.BOOLEAN and (condition.above, condition.up_to) != (None, None):
+        return "false" if condition.above is None else "true"
+    return None
+
+
+def _either(choices: Sequence[str]) -> str:
+    *first, last = choices
     return f"{', '.join(first)} or {last}" if first else last
 
 
-def _level(level: Level, column: Column) -> str:
-    if not isinstance(level, str):
-        return format_cut(level, column)
-    if level.isprintable() and not _MISREAD.search(level):
-        return level
-    return json.dumps(level, ensure_ascii=not level.isprintable())
+def _levels(levels: frozenset[Level], column: Column) -> list[str]:
+    in_order = [level for level in column.levels if level in levels] if column.ordered else None
+    return [
+        _listed(level) if isinstance(level, str) else format_cut(level, column)
+        for level in in_order or sorted(levels)
+    ]
+
+
+def _listed(text: str) -> str:
+    return text if text.isprintable() and not _MISREAD.search(text) else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    """JSON text in which only quotes, backslashes and invisible characters are escaped."""
+    letters = json.dumps(text, ensure_ascii=False)
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in letters)

@@ -1,0 +1,1 @@
+"""What people read: rule tables, the workbook, the page, plots, diagnostics and drift."""
