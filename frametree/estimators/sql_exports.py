@@ -1,0 +1,193 @@
+"""The estimators' methods that write SQL and check it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from frametree.estimators.fitted import FittedTree
+
+from frametree.sql.case import CaseWriter, Options
+from frametree.sql.check_query import check_query
+from frametree.sql.connections import connect
+from frametree.sql.dialects import dialect_named
+from frametree.sql.names import TableName, table_name
+from frametree.sql.statements import dbt_model, select_statement
+from frametree.sql.verification import MAX_ROWS, Check, Verification, verify_probes, verify_table
+from frametree.tree.outputs import choose_output
+from frametree.tree.target import Label
+
+
+class SqlExports(FittedTree):
+    def to_sql(
+        self,
+        dialect: str,
+        output: str = "prediction",
+        positive: Label | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        flat: bool = False,
+        exact_text: bool = False,
+        alias: str | None = None,
+    ) -> str:
+        """The tree as one SQL `CASE` expression.
+
+        Parameters
+        ----------
+        dialect : str
+            "duckdb", "sqlite", "postgres", "mysql", "clickhouse", "spark", "databricks",
+            "bigquery", "snowflake", "redshift", "sqlserver" or "trino".
+        output : str
+            "prediction", "rule" or "probability".
+        positive : label, optional
+            The class whose probability is wanted, unless the target is boolean or 0 and 1.
+        columns : dict, optional
+            The warehouse's exact name for each column that is named otherwise in the frame.
+        flat : bool
+            One `WHEN` for each rule, in the order of the rule table, in place of nesting.
+        exact_text : bool
+            Compare text exactly even in a column whose collation ignores case or accents.
+        alias : str, optional
+            The table's alias in your query, to put before every column.
+
+        Examples
+        --------
+        >>> import duckdb
+        >>> case = tree.to_sql("duckdb", output="rule")
+        >>> scored = duckdb.sql(f"SELECT {case} AS rule FROM loans").pl()
+        >>> scored["rule"].to_list() == tree.apply(loans).tolist()
+        True
+        """
+        writer = self._sql_writer(dialect, columns, flat, exact_text, alias)
+        return writer.write(choose_output(writer.tree, output, positive))
+
+    def to_select(
+        self,
+        dialect: str,
+        table: TableName,
+        *,
+        prefix: str = "",
+        columns: Mapping[str, str] | None = None,
+        flat: bool = False,
+        exact_text: bool = False,
+    ) -> str:
+        """A `SELECT` of the table's columns and those that `predict_frame` adds.
+
+        `table` may be qualified, as in "risk.loans". `prefix` goes before the name of each new
+        column. The other parameters are those of `to_sql`.
+
+        Examples
+        --------
+        >>> import duckdb
+        >>> duckdb.sql(tree.to_select("duckdb", "loans")).columns[-4:]
+        ['rule', 'prediction', 'probability_bad', 'probability_good']
+        """
+        writer = self._sql_writer(dialect, columns, flat, exact_text)
+        return select_statement(writer, table_name(table, writer.dialect), prefix)
+
+    def to_dbt(
+        self,
+        dialect: str,
+        ref: str | None = None,
+        *,
+        source: tuple[str, str] | None = None,
+        prefix: str = "",
+        columns: Mapping[str, str] | None = None,
+        flat: bool = False,
+        exact_text: bool = False,
+    ) -> str:
+        """The text of a dbt model: `to_select`, reading from a `ref` or a `source`.
+
+        Examples
+        --------
+        >>> tree.to_dbt("snowflake", source=("risk", "loans")).splitlines()[-1]
+        "FROM {{ source('risk', 'loans') }}"
+        """
+        return dbt_model(self._sql_writer(dialect, columns, flat, exact_text), ref, source, prefix)
+
+    def verify_sql(
+        self,
+        connection: Any,
+        table: TableName | None = None,
+        *,
+        dialect: str | None = None,
+        max_rows: int | None = MAX_ROWS,
+        output: str | None = None,
+        positive: Label | None = None,
+        sql: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        flat: bool = False,
+        exact_text: bool = False,
+    ) -> Verification:
+        """Have an engine run the SQL, and compare its answers with `predict`. It only reads.
+
+        Parameters
+        ----------
+        connection
+            A DB-API connection, a SQLAlchemy engine or connection, or a Spark session.
+        table : str, optional
+            Check this table's column types and rows. Without it, the rows most likely to go
+            wrong are made up: on and beside each threshold, missing, and near each category.
+        dialect : str, optional
+            Needed only if the connection does not show it.
+        max_rows : int or None
+            The most rows to read from `table`.
+        output, positive : optional
+            Check one output, as named in `to_sql`. By default all are checked.
+        sql : str, optional
+            Check this expression, such as the one deployed, in place of a newly written one.
+        columns, flat, exact_text
+            As in `to_sql`.
+
+        Returns
+        -------
+        Verification
+            With `rows`, `mismatches`, the frame `differences`, and `notes`.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> tree.verify_sql(sqlite3.connect(":memory:")).mismatches
+        0
+        """
+        wrapped = connect(connection, dialect)
+        writer = self._sql_writer(wrapped.dialect.name, columns, flat, exact_text)
+        check = Check.of(writer, output, positive, sql)
+        if table is None:
+            return verify_probes(check, wrapped)
+        return verify_table(check, wrapped, table, max_rows)
+
+    def to_check_query(
+        self,
+        dialect: str,
+        *,
+        output: str | None = None,
+        positive: Label | None = None,
+        sql: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        flat: bool = False,
+        exact_text: bool = False,
+    ) -> str:
+        """The check of `verify_sql` as one query to paste. It returns the rows that differ.
+
+        The query carries its own made-up rows and needs no table.
+
+        Examples
+        --------
+        >>> import duckdb
+        >>> duckdb.sql(tree.to_check_query("duckdb")).fetchall()
+        []
+        """
+        writer = self._sql_writer(dialect, columns, flat, exact_text)
+        return check_query(Check.of(writer, output, positive, sql))
+
+    def _sql_writer(
+        self,
+        dialect: str,
+        columns: Mapping[str, str] | None,
+        flat: bool,
+        exact_text: bool,
+        alias: str | None = None,
+    ) -> CaseWriter:
+        tree, chosen = self._tree(), dialect_named(dialect)
+        qualifier = None if alias is None else table_name(alias, chosen)
+        mapping = {} if columns is None else columns
+        return CaseWriter(tree, chosen, Options(mapping, flat, exact_text, qualifier))
