@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
 from frametree.errors import import_extra
+from frametree.reports.plain import text_width, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +35,21 @@ def text_style() -> dict[str, Any]:
     installed = set(import_extra("matplotlib.font_manager", "plot").get_font_names())
     families = [family for family in _FONTS if family in installed]
     return {"fontfamily": families, "parse_math": False, "usetex": False}
+
+
+def fit_text(text: str, width: int, most_lines: int) -> str:
+    """Wrap for a picture, where even a long word must break and an ellipsis marks a cut."""
+    lines = []
+    for line in wrap(text.expandtabs(1), width):
+        lines.append("")
+        for letter in line:
+            if text_width(lines[-1] + letter) > width + width // 4:
+                lines.append("")
+            lines[-1] += letter
+    if len(lines) > most_lines:
+        # The last line is kept, as it holds the threshold.
+        lines[most_lines - 1 :] = [f"…{lines[-1]}"]
+    return "\n".join(lines)
 
 
 def new_figure(width: float, height: float, layout: str = "constrained") -> "Figure":

@@ -66,10 +66,12 @@ class Wording:
 
     def missing_notes(self, rules: Sequence[Rule]) -> list[str]:
         """Where a missing value goes, for each tested column that had none in training."""
+        unstated = {each.column.name for rule in rules for each in unstated_missing(rule)}
         accepting: dict[str, list[int]] = {}
         for rule in sorted(rules, key=lambda rule: rule.number):
-            for condition in unstated_missing(rule):
-                accepting.setdefault(self.name(condition.column), []).append(rule.number)
+            for condition in rule.conditions:
+                if condition.accepts_missing and condition.column.name in unstated:
+                    accepting.setdefault(self.name(condition.column), []).append(rule.number)
         return [
             f"A missing {name} meets the {name} condition only in "
             f"rule{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}."

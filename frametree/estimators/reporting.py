@@ -1,0 +1,119 @@
+"""The methods that show a fitted tree to people."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from frametree.estimators.fitted import FittedTree
+from frametree.reports.bar_plots import plot_importances
+from frametree.reports.drift import Drift, drift
+from frametree.reports.outline import outline, outline_text
+from frametree.reports.page import tree_fragment
+from frametree.reports.rule_table import RuleTable
+from frametree.reports.tree_plot import plot_tree
+from frametree.reports.view import View
+from frametree.tree.target import Label
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ByColumn = Mapping[str, str] | None
+
+
+class Reporting(FittedTree):
+    def rules(
+        self,
+        holdout: Any = None,
+        *,
+        positive: Label | None = None,
+        names: ByColumn = None,
+        units: ByColumn = None,
+    ) -> RuleTable:
+        """The rules in plain words with their figures, riskiest first.
+
+        Args:
+            holdout: Rows kept out of training, with their target, or an `(X, y)` pair. The table
+                then repeats its figures on them, and marks each rule that did not hold.
+            positive: The class to rank by and show. By default true or 1, or else the rarest.
+            names: Display names by column, the target included.
+            units: Units by column, written after each threshold.
+
+        >>> rules = tree.rules(names={"Seniority": "Time in job"}, units={"Seniority": "years"})
+        >>> len(rules) == tree.get_n_leaves()
+        True
+        >>> rules.to_excel("rules.xlsx")
+        """
+        view = View(self._tree(), positive, names, units)
+        measured = None if holdout is None else self._measure(holdout, need_target=True)
+        return RuleTable(view, measured, self._settings(), self.feature_importances_.tolist())
+
+    def to_text(
+        self,
+        *,
+        max_depth: int | None = None,
+        positive: Label | None = None,
+        names: ByColumn = None,
+        units: ByColumn = None,
+    ) -> str:
+        """The tree as indented text, down to `max_depth`. The other options are those of `rules`.
+
+        >>> tree.to_text().splitlines()[0]
+        'all rows  [4,454 rows, 28.2% bad]'
+        """
+        return outline_text(outline(View(self._tree(), positive, names, units), max_depth))
+
+    def plot(
+        self,
+        *,
+        max_depth: int | None = None,
+        positive: Label | None = None,
+        names: ByColumn = None,
+        units: ByColumn = None,
+    ) -> "Figure":
+        """Draw the tree as a matplotlib figure. The options are those of `to_text`.
+
+        Without `max_depth`, a tree of over 64 rules or 8 levels is cut, and the picture says where.
+
+        >>> tree.plot().savefig("tree.png")
+        """
+        return plot_tree(View(self._tree(), positive, names, units), max_depth)
+
+    def plot_rates(
+        self, holdout: Any = None, *, positive: Label | None = None, names: ByColumn = None
+    ) -> "Figure":
+        """Plot each rule's rate or mean with its interval. The options are those of `rules`.
+
+        >>> tree.plot_rates().savefig("rates.png")
+        """
+        return self.rules(holdout, positive=positive, names=names).plot()
+
+    def plot_importances(self, *, names: ByColumn = None) -> "Figure":
+        """Plot `feature_importances_` for the columns that the rules test.
+
+        >>> tree.plot_importances().savefig("importances.png")
+        """
+        view = View(self._tree(), names=names)
+        return plot_importances(view, self.feature_importances_.tolist())
+
+    def drift(
+        self,
+        data: Any,
+        *,
+        positive: Label | None = None,
+        names: ByColumn = None,
+        units: ByColumn = None,
+    ) -> Drift:
+        """Compare new rows with the training rows: by rule, and by missing and unseen values.
+
+        `data` need not have the target; if it does, the rates are compared too. The other options
+        are those of `rules`.
+
+        >>> tree.drift(loans).psi
+        0.0
+        """
+        view = View(self._tree(), positive, names, units)
+        return drift(view, self._measure(data, need_target=False))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "n_features_in_"):
+            return super()._repr_mimebundle_(**options)  # type: ignore[misc]
+        return {"text/plain": repr(self), "text/html": tree_fragment(View(self._tree()))}
