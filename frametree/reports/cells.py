@@ -20,13 +20,13 @@ _INVISIBLE: Final = re.compile("[\u200b\u2060\ufeff]")
 def cell_text(value: object) -> str:
     from openpyxl.utils.escape import unescape
 
-    text = "" if value is None else unescape(str(value))
+    text = "" if value is None else unescape(str(value)).replace("\xa0", " ")
     return "\n".join(_INVISIBLE.sub("", text).splitlines()).strip()
 
 
 def folded(value: object) -> str:
-    """The text without the differences of case and spacing that people add by accident."""
-    return " ".join(unicodedata.normalize("NFC", cell_text(value)).casefold().split())
+    """The text without the differences of case, spacing and letter width that people add by accident."""
+    return " ".join(unicodedata.normalize("NFKC", cell_text(value)).casefold().split())
 
 
 def cell_number(value: object) -> Decimal | None:

@@ -25,7 +25,7 @@ class Report:
         return self.frame.clone()
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(as_text, self._tables()))
+        return as_text(*self._tables())
 
     def _repr_html_(self) -> str:
         return as_html(*self._tables())

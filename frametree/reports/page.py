@@ -27,9 +27,11 @@ def page(
         Field("Column", [name for name, _ in ranked]),
         Field("Share of all that the rules explain", [p for _, p in ranked], PERCENT, bars=True),
     ]
+    rules, *holdout = card.tables()
     return render(
         "page.html",
-        rules=card.table(),
+        rules=rules,
+        holdout=holdout,
         outline=_outline(view, ENDS_ON_PAGE),
         decisions=decision_table(card),
         scores=Table("Scores", summary.score_fields(card)),

@@ -38,7 +38,15 @@ def wrap(text: str, width: int) -> list[str]:
     return lines
 
 
-def as_text(table: Table) -> str:
+def as_text(*tables: Table) -> str:
+    return "\n\n".join(map(_text, tables))
+
+
+def as_markdown(*tables: Table) -> str:
+    return "\n\n".join(map(_markdown, tables)) + "\n"
+
+
+def _text(table: Table) -> str:
     columns, headings = [], []
     for field in table.fields:
         cells = [wrap(text, CELL_WIDTH) for text in field.texts]
@@ -51,12 +59,12 @@ def as_text(table: Table) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def as_markdown(table: Table) -> str:
+def _markdown(table: Table) -> str:
     headings = [_escape(field.heading) for field in table.fields]
     columns = [[_escape(text) for text in field.texts] for field in table.fields]
     notes = "\n".join(f"- {_escape(note)}" for note in table.notes)
     blocks = [_escape(table.title), _tabulate(table, headings, columns, "pipe"), notes]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return "\n\n".join(filter(None, blocks))
 
 
 def as_csv(frame: pl.DataFrame) -> str:

@@ -41,10 +41,10 @@ class RuleTable:
         return len(self._card.view.rules)
 
     def __repr__(self) -> str:
-        return as_text(self._card.table())
+        return as_text(*self._card.tables())
 
     def _repr_html_(self) -> str:
-        return as_html(self._card.table())
+        return as_html(*self._card.tables())
 
     @property
     def notes(self) -> list[str]:
@@ -79,7 +79,7 @@ class RuleTable:
 
         >>> tree.rules().to_markdown("rules.md")
         """
-        return _deliver(as_markdown(self._card.table()), path)
+        return _deliver(as_markdown(*self._card.tables()), path)
 
     @overload
     def to_csv(self, path: None = None) -> str: ...

@@ -17,6 +17,7 @@ RULE: Final = "Rule"
 CONDITIONS: Final = "Conditions"
 PREDICTION: Final = "Prediction"
 COMMENT: Final = "Comment"
+CHECK: Final = "Holdout check"
 CLASSES_IN_MIX: Final = 3
 
 
@@ -51,12 +52,16 @@ class Scorecard:
             return f"{title} in {len(view.classes):,} classes"
         return f"{title} ({view.rate_text(view.overall, view.risk)})"
 
-    def table(self) -> Table:
-        fields = [*self.rule_fields(), *self.figure_fields(), *self.override_fields()]
+    def tables(self) -> list[Table]:
+        """The rules, and under them the holdout in full: side by side, they would fit no screen."""
+        named, holdout = self.rule_fields(), self.holdout_fields()
+        in_brief = [each for each in holdout if each.heading in (self._holdout_measure, CHECK)]
+        fields = [*named, *self.training_fields(), *in_brief, *self.override_fields()]
         comments = [rule.leaf.comment for rule in self.view.rules]
         if any(comments):
             fields.append(Field(COMMENT, comments))
-        return Table(self.title, fields, self.notes)
+        tables = [Table(self.title, fields, self.notes)]
+        return [*tables, Table("On the holdout", [named[0], *holdout])] if holdout else tables
 
     def rule_fields(self) -> tuple[Field, Field, Field]:
         view = self.view
@@ -78,27 +83,34 @@ class Scorecard:
         texts = [self.view.override_text(rule.leaf) for rule in self.view.rules]
         return [Field("Override", texts)] if any(texts) else []
 
-    def figure_fields(self) -> list[Field]:
+    def training_fields(self) -> list[Field]:
         view = self.view
         fields = list(self._figure_fields(view.training, holdout=False))
         if len(view.classes) > 2:
             fields.append(Field("Largest classes", list(map(self._mix, view.training.means))))
-        if self.holdout is not None:
-            fields += self._figure_fields(self.holdout, holdout=True)
-            failed = [check.failed for check in self.checks]
-            fields.append(Field("Holdout check", list(map(str, self.checks)), alerts=failed))
         return fields
+
+    def holdout_fields(self) -> list[Field]:
+        if self.holdout is None:
+            return []
+        failed = [check.failed for check in self.checks]
+        check = Field(CHECK, list(map(str, self.checks)), alerts=failed)
+        return [*self._figure_fields(self.holdout, holdout=True), check]
+
+    @property
+    def _holdout_measure(self) -> str:
+        return "Holdout mean" if self.view.regression else "Holdout rate"
 
     def _figure_fields(self, figures: Figures, holdout: bool) -> Iterator[Field]:
         def heading(words: str) -> str:
             return f"Holdout {words.lower()}" if holdout else words
 
         view, focus = self.view, self.view.focus
-        measure = heading("mean" if view.regression else "rate") if holdout else view.measure
+        measure = self._holdout_measure if holdout else view.measure
         low, high = (known(pick(end, focus)) for end in figures.interval)
         yield Field(heading("Rows"), figures.rows.tolist(), COUNT)
         yield Field(heading("Share"), known(figures.shares), PERCENT)
-        yield Field(measure, known(pick(figures.means, focus)), view.style, bars=True)
+        yield Field(measure, known(pick(figures.means, focus)), view.style, bars=not holdout)
         yield Field(heading("95% interval"), low, view.style, upper=high)
         if view.regression:
             yield Field(heading("Std dev"), known(figures.deviations), view.style)

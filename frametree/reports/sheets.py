@@ -16,6 +16,7 @@ _LINE_HEIGHT: Final = 15
 _MOST_LINES: Final = 27  # Excel's tallest row is 409 points.
 _USUAL_WIDTH: Final = 58
 _WIDEST: Final = 250
+_PAGE_WIDTH: Final = 300  # With more characters across a page, print shrinks below five points.
 _A4: Final = 9
 
 
@@ -77,9 +78,8 @@ class Sheets:
     ) -> Any:
         """A sheet with headings in row 1. `inputs` gives the widths of the columns to fill in."""
         fields, inputs = list(_numbers_apart(fields)), inputs or {}
-        widths = [max(_width(field), inputs.get(index, 0)) for index, field in enumerate(fields)]
-        # Past 260 characters a page, print would shrink below about five points.
-        sheet = self.add(name, footer, pages_wide=math.ceil(sum(widths) / 260))
+        widths = [_width(field, inputs.get(index)) for index, field in enumerate(fields)]
+        sheet = self.add(name, footer, pages_wide=math.ceil(sum(widths) / _PAGE_WIDTH))
         height = len(fields[0].values)
         for column, field in enumerate(fields):
             sheet.set_column(column, column, widths[column])
@@ -125,12 +125,12 @@ def _line_count(text: str, width: int) -> int:
     return sum(math.ceil(text_width(line) / room) or 1 for line in wrap(text, room))
 
 
-def _width(field: Field) -> int:
+def _width(field: Field, wanted: int | None) -> int:
     texts = set(field.texts)
     widest = max((text_width(line) for text in texts for line in text.splitlines()), default=0)
     word = max(map(text_width, field.heading.split()), default=0)
     heading = max(min(word, 24), min(text_width(field.heading) // 3, 40))
-    width = min(max(widest + 4 * field.bars, heading, 4) + 4, _USUAL_WIDTH)
+    width = wanted or min(max(widest + 4 * field.bars, heading, 3) + 3, _USUAL_WIDTH)
     while width < _WIDEST and any(_line_count(text, width) > _MOST_LINES for text in texts):
         width = min(width + 32, _WIDEST)
     return width

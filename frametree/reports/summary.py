@@ -125,8 +125,8 @@ def guide(card: Scorecard) -> Mapping[str, str]:
         )
     words = {
         "Conditions": "Every row meets all the conditions of exactly one rule. "
-        f"The table starts with {order}. <= means at most, and > means more than.",
-        "Missing": "A missing value is an empty one. It meets a condition only where the "
+        f"Read <= as at most, and > as more than. The table starts with {order}.",
+        "Missing": "A value that was not recorded. It meets a condition only where the "
         "condition or a note says so.",
         "Any other value": "Any category but the exceptions, including ones never seen before.",
         "Prediction": "What the rule decides for its rows.",

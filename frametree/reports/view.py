@@ -91,7 +91,7 @@ class View:
         if leaf.decision is None:
             return ""
         own = self.prediction_text(self.tree.target.decide(leaf.summary))
-        return f"Set by a reviewer; the data suggests {own}"
+        return f"Set by a reviewer;\nthe data suggests {own}"
 
     def rate_text(self, summary: Summary, focus: int) -> str:
         value = self.style.show(summary.means[focus])

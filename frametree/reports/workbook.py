@@ -83,11 +83,11 @@ def _add_rules(sheets: Sheets, card: Scorecard) -> None:
         decision = Field(DECISION, [None if d is None else label_text(d) for d in decisions])
         choices = {"validate": "list", "source": f"={STAMP_SHEET}!$B$1:$B${len(view.classes)}"}
         choices["error_message"] = "Choose from the list, or leave the cell empty."
-        width = min(max(text_width(label_text(label)) for label in view.classes) + 4, 30)
+        width = min(max(8, *(text_width(label_text(label)) for label in view.classes)) + 4, 30)
     comment = Field(COMMENT, [rule.leaf.comment for rule in view.rules])
     # The two columns to fill in come early, so that they are on screen beside the conditions.
-    fields = [*card.rule_fields(), decision, comment, *card.figure_fields()]
-    fields += card.override_fields()
+    fields = [*card.rule_fields(), decision, comment, *card.training_fields()]
+    fields += [*card.holdout_fields(), *card.override_fields()]
     place = fields.index(decision)
     footer = ": read with the notes on the Summary sheet" * bool(card.notes)
     sheet = sheets.add_table("Rules", fields, 2, {place: width, place + 1: 28}, footer)
@@ -143,7 +143,7 @@ def _add_summary(sheets: Sheets, card: Scorecard, settings: Mapping[str, str]) -
         sheets.write(sheet, row, 0, score.name, None, bold=True)
         for column, value in enumerate(score.values, start=1):
             sheets.write(sheet, row, column, value, score.style, shrink=True)
-        sheets.write(sheet, row, last, score.meaning, None, indent=1)
+        sheets.write(sheet, row, last, score.meaning, None, align="left", indent=1)
         fit_row(
             sheet, row, [(score.name, _SUMMARY_WIDTHS[0]), (score.meaning, _SUMMARY_WIDTHS[-1])]
         )
