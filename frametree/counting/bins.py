@@ -1,0 +1,110 @@
+"""The bins of one column. A row's bin is called its slot, and the last slot is for missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Final
+
+import numpy as np
+import polars as pl
+
+from frametree.errors import ParameterError
+from frametree.tree.columns import Column, Kind, parse_cut
+from frametree.tree.tables import Cells
+from frametree.tree.values import positions_in, ticks_of
+
+_NOTHING: Final = np.empty(0)
+_WORTH_POLARS: Final = 5_000  # Rows. Its binary search is faster than NumPy's, once started.
+
+
+class Binning(Enum):
+    VALUES = auto()  # A bin for each distinct value.
+    RANGES = auto()  # Bins of about equal rows, which can be opened to see the values inside.
+    CUTS = auto()  # The spans between the only thresholds allowed.
+    LEVELS = auto()  # A bin for each of the column's levels, and one for any other category.
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    column: Column
+    binning: Binning
+    # Each bin's least and greatest value. Those of a wide bin may be off in their last digits.
+    # Under CUTS, `highs` are the cuts, and one more bin lies above them.
+    lows: np.ndarray = field(default_factory=lambda: _NOTHING)
+    highs: np.ndarray = field(default_factory=lambda: _NOTHING)
+    wide: np.ndarray | None = None  # Under RANGES, the bins that may hold several values.
+
+    @property
+    def size(self) -> int:
+        """The number of slots."""
+        if self.binning is Binning.LEVELS:
+            return len(self.column.levels) + 2
+        return len(self.highs) + 1 + (self.binning is Binning.CUTS)
+
+    @classmethod
+    def of_values(cls, column: Column, values: np.ndarray) -> "Bins":
+        return cls(column, Binning.VALUES, values, values)
+
+    @classmethod
+    def of_cuts(cls, column: Column, given: Sequence[object]) -> "Bins":
+        cuts = sorted({parse_cut(value, column) for value in given})
+        if column.kind is Kind.BOOLEAN and cuts not in ([], [0]):
+            raise ParameterError(f"cuts= names {column.name!r}, which is boolean. Leave it out.")
+        return cls(column, Binning.CUTS, highs=as_ticks(cuts, column))
+
+    @classmethod
+    def watching(cls, column: Column) -> "Bins":
+        """Just enough bins to count missing values and unnamed categories."""
+        return cls(column, Binning.LEVELS if column.categorical else Binning.CUTS)
+
+    def slots(self, cells: Cells) -> np.ndarray:
+        """Each row's slot."""
+        if self.binning is Binning.LEVELS:
+            return positions_in(self.column.levels, cells)
+        return self.slots_of_ticks(*ticks_of(cells))
+
+    def slots_of_ticks(self, values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+        edges = self.highs if self.binning is Binning.CUTS else self.highs[:-1]
+        if values.dtype.kind == "f":
+            missing = np.isnan(values)
+        if not len(edges):
+            slots = np.zeros(len(values), np.uint8)
+        elif len(values) < _WORTH_POLARS or (common := _common_type(edges, values)) is None:
+            exact = edges.dtype == values.dtype or _common_type(edges, values)
+            slots = (edges if exact else edges.astype(object)).searchsorted(values)
+        else:
+            found = pl.Series(edges).cast(common).search_sorted(pl.Series(values), side="left")
+            slots = found.to_numpy()
+        slots = slots.astype(np.min_scalar_type(self.size - 1))
+        if missing is not None:
+            np.putmask(slots, missing, self.size - 1)
+        return slots
+
+
+def _common_type(edges: np.ndarray, values: np.ndarray) -> type[pl.DataType] | None:
+    """A type in which both can be compared exactly."""
+    if edges.dtype.kind == values.dtype.kind == "f":
+        return pl.Float64
+    return pl.Int64 if np.can_cast(edges.dtype, "i8") and np.can_cast(values.dtype, "i8") else None
+
+
+def as_ticks(values: Sequence[object], column: Column) -> np.ndarray:
+    """Cuts as an array that loses none of their digits."""
+    try:
+        return np.array(values, np.float64 if column.kind is Kind.FLOAT else np.int64)
+    except OverflowError:
+        return np.array(values, object)
+
+
+def range_ends(rows: np.ndarray, ranges: int) -> np.ndarray:
+    """Share out ordered groups of `rows` among at most `ranges` bins: the last group of each."""
+    # A very common group gets a bin to itself, and leaves the rest of its share to the others.
+    most = 2 * int(rows.sum()) // ranges + 1
+    reached = np.minimum(rows, most).cumsum() * ranges
+    step = reached[-1] // ranges
+    passed = reached // step
+    is_end = np.empty(len(rows), bool)
+    np.not_equal(passed[1:], passed[:-1], out=is_end[1:])
+    is_end[0] = passed[0] > 0
+    is_end[:-1] |= rows[1:] >= most
+    return is_end.nonzero()[0]

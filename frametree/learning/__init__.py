@@ -1,0 +1,1 @@
+"""From counts to a tree: searching for splits, growing, pruning and editing."""
