@@ -1,1 +1,27 @@
-"""Small decision trees from data frames, as exact SQL and rule tables."""
+"""Small decision trees from data frames, as exact SQL and rule tables for reviewers."""
+
+from frametree.errors import FrameTreeError, FrameTreeWarning
+from frametree.estimators.classifier import FrameTreeClassifier
+from frametree.estimators.regressor import FrameTreeRegressor
+from frametree.estimators.saving import load_as
+from frametree.reports.rule_table import RuleTable
+from frametree.tree.files import FilePath
+
+__all__ = [
+    "FrameTreeClassifier",
+    "FrameTreeError",
+    "FrameTreeRegressor",
+    "FrameTreeWarning",
+    "RuleTable",
+    "load",
+]
+
+
+def load(path: FilePath) -> FrameTreeClassifier | FrameTreeRegressor:
+    """Open a model that `save` wrote. No code in the file is run.
+
+    >>> tree.save("tree.json")
+    >>> load("tree.json").get_n_leaves() == tree.get_n_leaves()
+    True
+    """
+    return load_as(path, FrameTreeClassifier, FrameTreeRegressor)

@@ -163,7 +163,9 @@ class BinnedRows:
         if self.weights is not None:
             known[1, 0] = self.weights[rows]
         if self.survey.outcome.numeric:
-            known[0, 1] = self.targets[rows] - (centres.repeat(sizes) if len(sizes) != 1 else centres)
+            known[0, 1] = self.targets[rows] - (
+                centres.repeat(sizes) if len(sizes) != 1 else centres
+            )
 
         def power(a: int, b: int) -> np.ndarray:
             if (a, b) not in known:

@@ -28,11 +28,20 @@ class Part:
         return self.spans == ((0.0, 1.0),)
 
     def divided(self, start: float, end: float) -> tuple["Part", "Part"]:
-        """The rest, and the rows from fraction `start` to `end`, of a part that is one span."""
-        ((first, last),) = self.spans
-        start, end = (last if f == 1 else first + f * (last - first) for f in (start, end))
-        rest = tuple(span for span in ((first, start), (end, last)) if span[0] < span[1])
-        return Part(self.seed, rest), Part(self.seed, ((start, end),))
+        """The rest, and the rows from fraction `start` to `end` of this part."""
+        rest = self._between(0, start) + self._between(end, 1)
+        return Part(self.seed, rest), Part(self.seed, self._between(start, end))
+
+    def _between(self, start: float, end: float) -> tuple[tuple[float, float], ...]:
+        total, passed, spans = sum(last - first for first, last in self.spans), 0.0, []
+        for first, last in self.spans:
+            low, high = (
+                last if f == 1 else min(max(first + f * total - passed, first), last)
+                for f in (start, end)
+            )
+            spans += [(low, high)] * (low < high)
+            passed += last - first
+        return tuple(spans)
 
     def folds(self, count: int) -> list[tuple["Part", "Part"]]:
         """For each fold, the rows to learn from and the rows to test on."""

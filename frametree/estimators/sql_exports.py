@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from frametree.estimators.fitted import FittedTree
-
 from frametree.sql.case import CaseWriter, Options
 from frametree.sql.check_query import check_query
 from frametree.sql.connections import connect

@@ -10,6 +10,8 @@ from frametree.reports.fields import COUNT, PERCENT, Field, NumberStyle
 from frametree.reports.figures import FEWEST_ROWS, Figures
 from frametree.reports.scorecard import Scorecard
 from frametree.reports.view import View
+from frametree.tree.scores import accuracy, mean_squared_error
+from frametree.tree.target import Summary
 
 _SCORE: Final = NumberStyle("z.3f", "0.000")
 
@@ -52,7 +54,7 @@ def scores(card: Scorecard) -> list[Score]:
             view.measure, "Over all rows.", view.style, [t.overall.means[view.risk] for t in tables]
         )
     if view.regression:
-        errors = [_squared_error(view, table) for table in tables]
+        errors = [mean_squared_error(view.tree, _by_rule(view, table)) for table in tables]
         meaning = "How far a prediction usually is from the truth (root mean squared error)."
         add("Typical error", meaning, view.style, [error**0.5 for error in errors])
         meaning = "The part of the variation that the rules explain: 1 is all of it, 0 is none."
@@ -61,7 +63,7 @@ def scores(card: Scorecard) -> list[Score]:
         add("R²", meaning, _SCORE, [1 - e / spread if spread else None for e, spread in pairs])
         return found
     meaning = "The share of rows that get the right prediction."
-    add("Accuracy", meaning, PERCENT, [_accuracy(view, table) for table in tables])
+    add("Accuracy", meaning, PERCENT, [accuracy(view.tree, _by_rule(view, t)) for t in tables])
     common = int(np.argmax(view.overall.means))
     meaning = f"The accuracy of always predicting {view.class_name(common)}."
     add("Accuracy with no rules", meaning, PERCENT, [t.overall.means[common] for t in tables])
@@ -84,17 +86,8 @@ def score_fields(card: Scorecard) -> list[Field]:
     return [Field("Score", names), *figures, Field("Meaning", meanings)]
 
 
-def _accuracy(view: View, figures: Figures) -> float:
-    pairs = zip(view.rules, figures.summaries, strict=True)
-    index = view.tree.target.index
-    right = sum(summary.weight * summary.means[index(rule.prediction)] for rule, summary in pairs)
-    return right / (figures.overall.weight or 1.0)
-
-
-def _squared_error(view: View, figures: Figures) -> float:
-    pairs = zip(view.rules, figures.summaries, strict=True)
-    total = sum(summary.squared_error([float(rule.prediction)]) for rule, summary in pairs)
-    return max(total, 0.0) / (figures.overall.weight or 1.0)
+def _by_rule(view: View, figures: Figures) -> dict[int, Summary]:
+    return {rule.number: own for rule, own in zip(view.rules, figures.summaries, strict=True)}
 
 
 def _area_under_curve(view: View, figures: Figures) -> float | None:

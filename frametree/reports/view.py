@@ -90,8 +90,10 @@ class View:
     def override_text(self, leaf: Node) -> str:
         if leaf.decision is None:
             return ""
-        own = self.prediction_text(self.tree.target.decide(leaf.summary))
-        return f"Set by a reviewer;\nthe data suggests {own}"
+        own = self.tree.target.decide(leaf.summary)
+        if own == leaf.decision:
+            return "Set by a reviewer;\nthe data agrees"
+        return f"Set by a reviewer;\nthe data suggests {self.prediction_text(own)}"
 
     def rate_text(self, summary: Summary, focus: int) -> str:
         value = self.style.show(summary.means[focus])

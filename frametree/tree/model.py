@@ -56,6 +56,10 @@ class Tree:
     def children(self, index: int) -> tuple[int, int]:
         return index + 1, self.ends[index + 1]
 
+    @cached_property
+    def parents(self) -> dict[int, int]:
+        return {child: index for index, _ in self.branches() for child in self.children(index)}
+
     def branches(self) -> Iterator[tuple[int, Split]]:
         """Each branch and its split, parents first."""
         return ((index, node.split) for index, node in enumerate(self.nodes) if node.split)
@@ -117,6 +121,9 @@ class Tree:
     def with_summaries(self, summaries: Sequence[Summary]) -> "Tree":
         pairs = zip(self.nodes, summaries, strict=True)
         return replace(self, nodes=tuple(replace(node, summary=new) for node, new in pairs))
+
+    def with_node(self, index: int, node: Node) -> "Tree":
+        return replace(self, nodes=(*self.nodes[:index], node, *self.nodes[index + 1 :]))
 
     def collapse(self, leaves: Mapping[int, Node]) -> "Tree":
         """Put a leaf in place of each given subtree. Of nested subtrees the outer one wins."""

@@ -1,0 +1,113 @@
+"""The methods that score rows."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from sklearn.metrics import accuracy_score, r2_score
+
+from frametree.counting.measuring import rule_summaries, watching
+from frametree.counting.opening import is_in_memory, scored
+from frametree.errors import ColumnTypeError
+from frametree.estimators.fitted import FittedTree
+from frametree.estimators.inputs import aligned, labelled
+from frametree.tree.expressions import output_expression, rule_expression
+from frametree.tree.outputs import all_outputs, choose_output
+from frametree.tree.routing import leaf_values
+from frametree.tree.scores import plain_score
+from frametree.tree.tables import Table, as_table, is_pandas
+from frametree.tree.target import Label
+
+
+class Predicting(FittedTree):
+    def _table(self, data: Any) -> Table:
+        model = self._fitted()
+        return aligned(data, model.tree, model.named, type(self).__name__)
+
+    def _by_row(self, data: Any, by_node: np.ndarray) -> np.ndarray:
+        tree = self._tree()
+        if isinstance(data, pl.LazyFrame):
+            node_of = np.zeros(max(tree.leaves) + 1, np.intp)
+            node_of[list(tree.leaves)] = list(tree.leaves.values())
+            prefix = "_" * max(map(len, data.collect_schema().names()))
+            rules = scored(data, tree, all_outputs(tree, prefix=prefix)[:1]).select(pl.last())
+            return by_node[node_of[rules.collect(engine="streaming").to_series().to_numpy()]]
+        if not is_in_memory(data):
+            raise ColumnTypeError(
+                "These rows are not in memory and have no fixed order, so an array could not be "
+                "matched to them. Score them where they are with predict_frame or to_select."
+            )
+        return leaf_values(tree, self._table(data), by_node)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, or number. Columns are matched by name.
+
+        >>> tree.predict(loans.head(2)).tolist()
+        ['good', 'good']
+        """
+        return self._by_row(X, self._fitted().prediction_by_node)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Each row's rule number, as in `rules()`.
+
+        >>> len(set(tree.apply(loans))) == tree.get_n_leaves()
+        True
+        """
+        return self._by_row(X, self._fitted().rule_by_node)
+
+    def predict_frame(self, data: Any, *, prefix: str = "") -> Any:
+        """The same kind of frame, plus `rule`, `prediction` and `probability_<class>`.
+
+        `prefix` goes before the name of each new column. A NumPy array gives a Polars frame.
+
+        >>> tree.predict_frame(loans).columns[-4:]
+        ['rule', 'prediction', 'probability_bad', 'probability_good']
+        """
+        tree = self._tree()
+        if not is_in_memory(data):
+            return scored(data, tree, all_outputs(tree, labelled(data, None).features, prefix))
+        table = self._table(data)
+        outputs = all_outputs(tree, as_table(data).names, prefix)
+        place = np.zeros(len(tree.nodes), np.uint32)
+        place[list(tree.leaves.values())] = range(len(tree.leaves))
+        places = pl.Series(leaf_values(tree, table, place))
+        new = [pl.Series(o.name, list(o.by_rule.values())).gather(places) for o in outputs]
+        if is_pandas(data):
+            return data.assign(**{series.name: series.to_pandas().array for series in new})
+        if isinstance(data, pa.Table | pa.RecordBatch):
+            for series in new:
+                data = data.append_column(series.name, series.to_arrow())
+            return data
+        own = (
+            data.get_columns() if isinstance(data, pl.DataFrame) else map(table.series, table.names)
+        )
+        return pl.DataFrame([*own, *new])
+
+    def to_expr(self, output: str = "prediction", positive: Label | None = None) -> pl.Expr:
+        """The tree as a Polars expression. The options are those of `to_sql`.
+
+        >>> loans.select(tree.to_expr("rule"))["rule"].to_list() == tree.apply(loans).tolist()
+        True
+        """
+        tree = self._tree()
+        return output_expression(rule_expression(tree), choose_output(tree, output, positive))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Accuracy, or R² for a regressor. `y` is values or a column's name, as in `fit`.
+
+        >>> tree.score(loans, "Status") > 0.75
+        True
+        """
+        tree = self._tree()
+        rows = self._later_rows((X, y, sample_weight), need_target=True)
+        if not is_in_memory(X):
+            source = watching(rows.source, tree, rows.target, rows.weight)
+            return plain_score(tree, rule_summaries(source, tree))
+        # Through scikit-learn, because a class that training never saw is simply a miss here.
+        table = rows.source.table  # type: ignore[attr-defined]
+        truth = table.series(rows.target)
+        truth = truth.cast(pl.Float64) if truth.dtype.is_decimal() else truth
+        weights = None if rows.weight is None else table.series(rows.weight).cast(float).to_numpy()
+        metric = r2_score if self._numeric else accuracy_score
+        return float(metric(truth.to_numpy(), self.predict(X), sample_weight=weights))

@@ -1,0 +1,183 @@
+"""The methods that fit a tree and cut it back."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Final, Self
+
+from sklearn.utils import Bunch
+
+from frametree.counting.measuring import rule_summaries, watching
+from frametree.counting.source import CountSource
+from frametree.errors import ColumnError, ParameterError, warn
+from frametree.estimators.fitted import FittedTree, Model
+from frametree.estimators.inputs import Labelled, check_has_columns, labelled, later_rows
+from frametree.estimators.parameters import checked, plan_of, settings_of, whole
+from frametree.learning import pruning
+from frametree.learning.fitting import Fit, Learner
+from frametree.reports.stops import REASONS
+from frametree.tree.model import MAX_DEPTH, Tree
+from frametree.tree.splits import InSet
+from frametree.tree.target import Summary, Target
+
+NO_LIMITS: Final = {
+    "max_depth": None,
+    "min_samples_leaf": 1,
+    "min_impurity_decrease": 0.0,
+    "significance": None,
+}
+
+
+class Training(FittedTree):
+    @classmethod
+    def cart(cls, **params: Any) -> Self:
+        """The textbook tree: exact cuts, and no limit that `params` does not set.
+
+        >>> from frametree import FrameTreeClassifier
+        >>> FrameTreeClassifier.cart(max_depth=2).fit(loans, "Status").get_n_leaves()
+        4
+        """
+        return cls(**{**NO_LIMITS, "max_bins": None, **params})
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, validation: Any = None) -> Self:
+        """Learn the tree. If that fails, an earlier fit stays as it was.
+
+        Args:
+            X: A Polars or pandas frame, Arrow table, NumPy array, `LazyFrame`, `SqlTable` or
+                Spark frame. Every column but the target and the weights is learned from.
+            y: The target: a column's name, or one value for each row.
+            sample_weight: Likewise. Only relative size matters, and zero leaves a row out.
+            validation: For `pruning`, rows to judge by in place of `validation_fraction`: a table
+                with the target in it, or a pair `(X, y)`.
+
+        >>> from frametree import FrameTreeClassifier
+        >>> FrameTreeClassifier(min_samples_leaf=0.02).fit(loans, "Status").min_samples_leaf_
+        90
+        """
+        parameters = self._checked()
+        rows = self._training_rows(X, y, sample_weight)
+        learner = learner_for(parameters, rows)
+        if validation is not None:
+            learner = self._with_validation(learner, validation, rows)
+        fit = learner.fit()
+        _warn_of_surprises(fit, parameters)
+        resolved = {
+            "min_samples_leaf": fit.limits.leaf_rows,
+            "min_samples_split": fit.limits.split_rows,
+            "min_impurity_decrease": float(fit.limits.impurity_decrease),
+            "ccp_alpha": float(fit.alpha),
+        }
+        return self._adopt(Model(_finished(fit.tree, rows), parameters, resolved, rows.named))
+
+    def _checked(self, **changes: Any) -> dict[str, Any]:
+        return checked(self.get_params(deep=False) | changes, self._numeric)
+
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
+        if y is None:
+            raise ParameterError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Name the target column, as in fit(data, 'status'), or pass its values."
+            )
+        rows = labelled(X, y, sample_weight)
+        if not rows.features:
+            # scikit-learn's tools look for these words.
+            shape = getattr(X, "shape", ("n",))[0], 0
+            raise ColumnError(
+                f"Found 0 feature(s) (shape={shape}) while a minimum of 1 is required. "
+                "Pass some columns to learn from, beside the target."
+            )
+        return rows
+
+    def _with_validation(self, learner: Learner, validation: Any, rows: Labelled) -> Learner:
+        if learner.settings.pruning is None:
+            raise ParameterError(
+                "validation= is used only for pruning. Set pruning='validation' or "
+                "pruning='reduced_error', or leave it out."
+            )
+        columns = tuple(bins.column for bins in learner.source.survey.bins)
+        bare = _finished(Tree(columns, learner.target, ()), rows, numbered=False)
+        held = later_rows(validation, bare, rows.named, type(self).__name__, need_target=True)
+        check_has_columns(held, rows.features, "validation")
+
+        def measured(tree: Tree) -> dict[int, Summary]:
+            return rule_summaries(watching(held.source, tree, held.target, held.weight), tree)
+
+        return replace(learner, validation=measured)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each.
+
+        >>> path = tree.cost_complexity_pruning_path(loans, "Status")
+        >>> path.ccp_alphas[0].item(), path.impurities[-1].round(3).item()
+        (0.0, 0.405)
+        """
+        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight))
+        path = learner.path(learner.before_complexity(learner.everything).tree)
+        return Bunch(ccp_alphas=path.alphas, impurities=path.costs)
+
+    def prune(self, rules: int) -> Self:
+        """A new estimator with the best subtree that has this many rules, or all there are.
+
+        >>> tree.prune(4).get_n_leaves()
+        4
+        """
+        tree, criterion = self._tree(), self._fitted().parameters["criterion"]
+        branches = pruning.beyond_best(tree, whole(1).check("rules", rules), criterion)
+        return self._cut_back(branches, "prune")
+
+    def merge_same_decisions(self) -> Self:
+        """A new estimator in which neighbouring rules that make one decision are one rule.
+
+        >>> bool((tree.merge_same_decisions().predict(loans) == tree.predict(loans)).all())
+        True
+        """
+        return self._cut_back(pruning.unanimous(self._tree()), "merged")
+
+    def _cut_back(self, branches: list[int], limit: str) -> Self:
+        tree = pruning.cut(self._tree(), branches, limit, self._fitted().parameters["criterion"])
+        # Reviewers know an edited tree's rules by their numbers.
+        return self._with_tree(tree if tree.edits else tree.numbered())
+
+
+def learner_for(
+    parameters: Mapping[str, Any], rows: Labelled, source: CountSource | None = None
+) -> Learner:
+    assert rows.target is not None
+    settings = settings_of(parameters, rows.features)
+    source = source or rows.source.prepare(
+        plan_of(parameters, rows.features, rows.target, rows.weight)
+    )
+    outcome, column = source.survey.outcome, rows.weight if rows.weight_is_column else None
+    target = Target(rows.target, outcome.classes, (), outcome.weighted, column)
+    return Learner(source, target, settings)
+
+
+def _finished(tree: Tree, rows: Labelled, numbered: bool = True) -> Tree:
+    """With its columns in the user's order, and no categories of columns that it never names."""
+    splits = (node.split or (node.stop and node.stop.rejected) for node in tree.nodes)
+    named = {split.column for split in splits if isinstance(split, InSet)}
+    named.update(column.name for column in tree.used_columns)
+    columns = (tree.column_named[name] for name in rows.features)
+    kept = (
+        c if c.name in named or c.ordered or not c.levels else replace(c, levels=())
+        for c in columns
+    )
+    tree = replace(tree, columns=tuple(kept))
+    return tree.numbered() if numbered else tree
+
+
+def _warn_of_surprises(fit: Fit, parameters: Mapping[str, Any]) -> None:
+    tree, leaf_rows, leaf = fit.tree, fit.limits.leaf_rows, parameters["min_samples_leaf"]
+    if stop := tree.nodes[0].stop:
+        warn(
+            f"The tree has one rule, stopped by {stop.limit}: {REASONS[stop.limit]}. "
+            "See stop_reasons() and candidates(data)."
+        )
+    if tree.target.classes and isinstance(leaf, float) and leaf_rows > fit.class_rows.min():
+        rarest = int(fit.class_rows.argmin())
+        warn(
+            f"min_samples_leaf={leaf} is {leaf_rows:,} rows, more than the whole class "
+            f"{tree.target.classes[rarest]!r} ({int(fit.class_rows[rarest]):,} rows), so no rule "
+            "can hold that class alone. Lower it, or use 'auto'."
+        )
+    if len(tree.nodes) > 2 * MAX_DEPTH and max(tree.depths) == MAX_DEPTH:
+        warn(f"The tree stopped at a depth of {MAX_DEPTH:,}, which is the limit.")

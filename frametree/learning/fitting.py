@@ -1,0 +1,128 @@
+"""The whole of a fit: grow within the limits, prune on held-out rows, then by cost-complexity."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Final
+
+import numpy as np
+
+from frametree.counting.measuring import rule_summaries
+from frametree.counting.parts import Part
+from frametree.counting.source import CountSource
+from frametree.errors import ColumnError
+from frametree.learning import pruning
+from frametree.learning.complexity import Path, pruning_path, within_one_standard_error
+from frametree.learning.criteria import Criterion
+from frametree.learning.growing import Grower
+from frametree.learning.limits import Limits
+from frametree.learning.losses import node_losses
+from frametree.learning.settings import Settings
+from frametree.tree.model import Tree
+from frametree.tree.target import Summary, Target
+
+FOLDS: Final = 5
+_FEWEST_HELD_OUT: Final = 2
+Validation = Callable[[Tree], dict[int, Summary]]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    tree: Tree
+    limits: Limits
+    class_rows: np.ndarray
+    alpha: float
+
+
+@dataclass(frozen=True)
+class Learner:
+    source: CountSource
+    target: Target
+    settings: Settings
+    validation: Validation | None = None  # Measures a tree on the user's own validation rows.
+
+    @property
+    def everything(self) -> Part:
+        return Part(self.settings.random_state)
+
+    def fit(self, part: Part | None = None) -> Fit:
+        part = part or self.everything
+        fit, alpha = self.before_complexity(part), self.settings.ccp_alpha
+        if not alpha:
+            return fit
+        path = self.path(fit.tree)
+        if isinstance(alpha, str):
+            alpha = self._cross_validated(path, part)
+        # At zero nothing is cut, as in scikit-learn.
+        branches = path.branches_cut(alpha) if alpha else []
+        tree = pruning.cut(fit.tree, branches, "ccp_alpha", self.settings.criterion)
+        return replace(fit, tree=tree, alpha=alpha)
+
+    def path(self, tree: Tree) -> Path:
+        criterion = Criterion.named(self.settings.criterion, tree.target)
+        return pruning_path(tree, criterion, self.settings.ccp_cost)
+
+    def before_complexity(self, part: Part) -> Fit:
+        grower = Grower(self.source, part, self.target, self.settings)
+        if self.settings.pruning is None:
+            tree = grower.grow()
+        elif self.validation is not None:
+            tree = grower.grow()
+            tree = self._validated(tree, self.validation(tree))
+        else:
+            tree = self._grown_and_validated(grower, part)
+        return Fit(tree, grower.limits, grower.class_rows, 0.0)
+
+    def _grown_and_validated(self, whole: Grower, part: Part) -> Tree:
+        """Hold some rows out. The rules' figures are then counted on all the rows."""
+        fraction, rows = self.settings.validation_fraction, whole.summary.rows
+        held = int(np.ceil(whole.class_rows * fraction - 0.5).sum())
+        if min(held, rows - held) < _FEWEST_HELD_OUT:
+            raise ColumnError(
+                f"With {rows:,} rows (n_samples={rows}), validation_fraction={fraction} holds out "
+                f"{held:,} and leaves {rows - held:,}, which is too few. Change the fraction, "
+                "pass fit(..., validation=frame), or set pruning=None."
+            )
+        training, held_out = part.divided(0, fraction)
+        grower = Grower(self.source, training, whole.target, self.settings)
+        # Leaves keep the size that the limits come to on all the rows.
+        grower.limits = replace(whole.limits, root_weight=grower.limits.root_weight)
+        grown = grower.grow()
+        seen = rule_summaries(self.source, grown, held_out)
+        tree = self._validated(grown, seen)
+        tree = tree.with_summaries(tree.summaries(rule_summaries(self.source, tree, part)))
+        while (index := pruning.out_of_order(tree, self.settings.monotonic_cst)) is not None:
+            tree = pruning.cut(tree, [index], "monotonic_cst", self.settings.criterion)
+        return tree
+
+    def _validated(self, tree: Tree, seen: dict[int, Summary]) -> Tree:
+        settings = self.settings
+        losses = node_losses(tree, tree.summaries(seen), settings.pruning_loss)
+        if settings.pruning == "validation":
+            branches = pruning.unhelpful_splits(tree, losses, settings.lookahead)
+        else:
+            branches = pruning.unhelpful_subtrees(tree, losses)
+        return pruning.cut(tree, branches, str(settings.pruning), settings.criterion)
+
+    def _cross_validated(self, path: Path, part: Part) -> float:
+        alphas = path.candidates()
+        if len(path.tree.nodes) == 1:
+            return 0.0
+        check_enough_for_folds(path.tree.nodes[0].summary.rows, FOLDS)
+        # The last tree is the root alone, however strong a fold's own first split may be.
+        tried, losses = np.append(alphas[:-1], np.finfo(float).max), []
+        for training, testing in part.folds(FOLDS):
+            tree = self.before_complexity(training).tree
+            seen = tree.summaries(rule_summaries(self.source, tree, testing))
+            by_node = node_losses(tree, seen, self.settings.pruning_loss)
+            # Against the root's loss, so that a fold's own mix of classes adds no spread.
+            if by_node[0]:
+                losses.append(self.path(tree).total_at(tried, by_node) / by_node[0])
+        return float(alphas[within_one_standard_error(losses)]) if len(losses) > 1 else 0.0
+
+
+def check_enough_for_folds(rows: int, folds: int) -> None:
+    if rows < 2 * folds:
+        raise ColumnError(
+            f"{rows:,} rows (n_samples={rows}) are too few for {folds} folds. "
+            "Bring more rows, or do without cross-validation."
+        )

@@ -1,0 +1,74 @@
+"""How likely each column's best split is to be chance, given all that was tried to find it.
+
+The test is on the observed target, so class weights and costs cannot make noise look real.
+"""
+
+from typing import Final
+
+import numpy as np
+from scipy.special import chdtrc, gammaln
+
+from frametree.counting.outcome import ROWS
+from frametree.learning.scoring import Scorer, Scores
+
+_TINY: Final = 1e-300
+
+
+def chances(scores: Scores, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
+    """For each run: the p-value of its best cut, and the gain that its many tries could explain."""
+    pieces, nodes = scores.pieces, scorer.nodes
+    left = scores.left(np.arange(len(pieces.starts)), scores.best)
+    statistic, freedom = _chi_square(left, pieces.nodes, scorer)
+    single = np.maximum(chdtrc(freedom, statistic), _TINY)
+    rows = nodes.stats[ROWS, pieces.nodes]
+    # Neighbouring cuts are alike, so many count as fewer (Miller and Siegmund, 1982).
+    alike = 1 + statistic * np.log(np.maximum(rows / scorer.limits.leaf_rows - 1, 1.5))
+    tries = np.log(np.minimum(np.maximum(pieces.lengths - 1, 1), alike))
+    sets = (pieces.survey.unordered[pieces.columns] & (pieces.lengths > 2)).nonzero()[0]
+    if len(sets):
+        count, taken = pieces.lengths[sets], scores.best[sets] - pieces.starts[sets] + 1
+        # No set can do better than all the categories apart (Scheffé).
+        apart = chdtrc(freedom[sets] * (count - 1), statistic[sets]) / single[sets]
+        tries[sets] = np.minimum(
+            _log_sets(count, taken), np.log(np.where(apart < 1, np.inf, apart))
+        )
+    tries += np.log(2) * ((pieces.missing[ROWS] > 0) & (pieces.lengths > 1))
+    residual = np.maximum(nodes.masses[pieces.nodes] - scores.best_gains, 0)
+    return np.exp(np.minimum(np.log(single) + tries, 0)), 2 * tries * residual / (rows * freedom)
+
+
+def _log_sets(count: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """Bonferroni's count of sets: all of them, or those of this size with small sizes favoured."""
+    size = np.maximum(np.minimum(taken, count - taken), 1)
+    of_size = gammaln(count + 1) - gammaln(size + 1) - gammaln(count - size + 1)
+    return np.minimum((count - 1) * np.log(2), of_size + np.log(size * (size + 1)))
+
+
+def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
+    """Pearson's statistic and its degrees of freedom, less where a few rows could explain it.
+
+    Rare classes, outliers and uneven weights give a side's total a Poisson tail and not a normal
+    one. Bennett's function converts one to the other, with the jump read from the node's moments.
+    """
+    outcome, nodes = scorer.criterion.outcome, scorer.nodes
+    means = nodes.stats[outcome.target_stats] / nodes.stats[outcome.weight_stat]
+    second, third, fourth = outcome.score_moments(nodes.sums)
+    second, rows = np.maximum(second, _TINY), nodes.stats[ROWS]
+    skew = third / second
+    symmetric = np.maximum(fourth / second - 3 * second / rows - skew * skew, 0)
+    means, second, skew, symmetric = np.array([means, second, skew, symmetric]).take(at, axis=2)
+    whole = nodes.stats.take(at, axis=1)
+    share = left[outcome.weight_stat] / whole[outcome.weight_stat]
+    squares = left[-1] / whole[-1] if outcome.weighted else share
+    spread = (1 - share) ** 2 * squares + share**2 * (1 - squares)
+    variance = second * (spread * whole[ROWS] / (whole[ROWS] - 1))
+    excess = left[outcome.target_stats] - left[outcome.weight_stat] * means
+    lean = 1 - 2 * share
+    jump = np.sqrt(np.maximum(skew * lean * np.sign(excess), 0) ** 2 + symmetric * lean * lean)
+    reach = np.maximum(jump * np.abs(excess) / variance, 1e-4)
+    terms = excess * excess / variance * (2 * ((1 + reach) * np.log1p(reach) - reach) / reach**2)
+    if outcome.numeric:
+        return terms[0], np.ones(len(at))
+    present = means > 0
+    statistic = np.where(present, terms * (1 - means), 0).sum(axis=0)
+    return statistic, np.maximum(present.sum(axis=0) - 1.0, 1)

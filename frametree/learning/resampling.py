@@ -1,0 +1,61 @@
+"""Fitting again on folds and subsamples of rows that were binned once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from frametree.counting.measuring import rule_summaries
+from frametree.counting.parts import Part
+from frametree.learning import pruning
+from frametree.learning.fitting import Learner, check_enough_for_folds
+from frametree.tree.model import Tree
+from frametree.tree.scores import plain_score, skill, training_summaries
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One tree, fitted without a fold and scored on it."""
+
+    rules: int
+    depth: int
+    training_skill: float
+    skill: float
+    score: float
+
+
+def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]:
+    """Each learner's trials, all on the folds of the first one."""
+    trials: list[list[Trial]] = [[] for _ in learners]
+    for training, testing in learners[0].everything.folds(folds):
+        grown: list[tuple[Learner, Tree]] = []
+        for learner, own in zip(learners, trials, strict=True):
+            tree = _fitted(learner, training, grown)
+            seen = rule_summaries(learner.source, tree, testing)
+            rows = tree.nodes[0].summary.rows + sum(summary.rows for summary in seen.values())
+            check_enough_for_folds(rows, folds)
+            scores = (
+                skill(tree, training_summaries(tree)),
+                skill(tree, seen),
+                plain_score(tree, seen),
+            )
+            own.append(Trial(len(tree.leaves), max(tree.depths), *scores))
+    return trials
+
+
+def _fitted(learner: Learner, part: Part, grown: list[tuple[Learner, Tree]]) -> Tree:
+    """Learners that differ only in a given alpha share one grown tree, kept in `grown`."""
+    settings = learner.settings
+    if isinstance(settings.ccp_alpha, str):
+        return learner.fit(part).tree
+    unpruned = replace(learner, settings=replace(settings, ccp_alpha=0.0))
+    if not grown or grown[0][0] != unpruned:
+        grown[:] = [(unpruned, unpruned.fit(part).tree)]
+    tree = grown[0][1]
+    if not settings.ccp_alpha:
+        return tree
+    branches = learner.path(tree).branches_cut(settings.ccp_alpha)
+    return pruning.cut(tree, branches, "ccp_alpha", settings.criterion)
+
+
+def subsample_trees(learner: Learner, count: int, fraction: float) -> list[Tree]:
+    seeds = range(learner.settings.random_state, learner.settings.random_state + count)
+    return [learner.fit(Part(seed).divided(0, fraction)[1]).tree for seed in seeds]
