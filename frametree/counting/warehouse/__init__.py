@@ -1,0 +1,1 @@
+"""Counting rows inside a SQL engine, with queries that only read."""
