@@ -114,7 +114,7 @@ def _place_set(scores: Scores, scorer: Scorer, run: int, piece: int) -> Placed:
     else:
         swapped = (2 * left_rows, min(left)) > (rows, min(right))
     if pieces.missing[ROWS, run]:
-        missing_left = scores.missing_left(piece) != swapped
+        missing_left = scores.missing_left(piece) != bool(swapped)
     else:
         missing_left = bool(2 * (rows - left_rows if swapped else left_rows) > rows)
     levels = frozenset(column.levels[slot] for slot in (right if swapped else left))
