@@ -37,6 +37,11 @@ class Plan:
             )
 
     @property
+    def names(self) -> list[str]:
+        """Every column that is read."""
+        return [name for name in (*self.features, self.target, self.weight) if name is not None]
+
+    @property
     def exact(self) -> bool:
         return self.max_bins is None
 

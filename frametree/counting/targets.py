@@ -10,7 +10,7 @@ from frametree.tree.columns import NUMBERS, Column, Kind
 from frametree.tree.target import Label
 
 MAX_CLASSES: Final = 1_000
-_LARGEST_TARGET: Final = 1e70  # Its fourth power must be a float.
+LARGEST_TARGET: Final = 1e70  # Its fourth power must be a float.
 
 
 def check_some_rows(rows: int) -> None:
@@ -56,9 +56,9 @@ def check_target(column: Column, missing: int, rows: int, plan: Plan) -> None:
 
 
 def check_target_range(name: str, least: float, greatest: float) -> None:
-    if max(-least, greatest) > _LARGEST_TARGET:
+    if max(-least, greatest) > LARGEST_TARGET:
         raise ColumnError(
-            f"The target {name!r} holds infinity or a value beyond {_LARGEST_TARGET:g}. "
+            f"The target {name!r} holds infinity or a value beyond {LARGEST_TARGET:g}. "
             "Leave those rows out, or rescale it."
         )
 

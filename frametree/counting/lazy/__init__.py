@@ -1,0 +1,1 @@
+"""Counting the rows of a Polars LazyFrame, one batch at a time."""

@@ -1,0 +1,111 @@
+"""How engines differ in counting. In a template, `{x}` is an expression."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Final
+
+from frametree.errors import SourceError, listing
+from frametree.sql import dialects
+from frametree.sql.dialects import Dialect
+
+
+class Spread(Enum):
+    """How one scan serves a group-by for each column."""
+
+    GROUPING_SETS = auto()
+    EXPLODE = auto()  # Each row becomes one row for each column.
+    UNION = auto()  # The keys are worked out once, and each column is grouped in turn.
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    dialect: Dialect
+    spread: Spread
+    # A moment as a double that counts seconds. It may be rough, but must keep their order.
+    date: str
+    datetime: str
+    zoned: str
+    time: str
+    as_text: str = "CAST({x} AS TEXT)"
+    floor: str = "FLOOR({x})"
+    ceiling: str = "CEIL({x})"
+    slot: str = "CAST(FLOOR({x}) AS INTEGER)"  # Of a small double that is not negative.
+    # Ends a subquery whose expressions would otherwise be copied to each place that uses them.
+    fence: str = ""
+    kept: str = ""  # Makes a WITH clause run once.
+    most_keys: int = 100  # In one query.
+
+
+def _endless(seconds: str) -> str:
+    """DuckDB's infinite moments have no epoch."""
+    return f"COALESCE({seconds}, CASE WHEN {{x}} > 'epoch' THEN 1e308 WHEN {{x}} < 'epoch' THEN -1e308 END)"
+
+
+_DUCKDB_EPOCH: Final = _endless("epoch({x})")
+_POSTGRES_EPOCH: Final = "date_part('epoch', {x})"
+_SQLITE_EPOCH: Final = "(julianday({x}) - 2440587.5) * 86400"
+_MYSQL_EPOCH: Final = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {x}) / 1e6"
+_ENGINES: Final = (
+    Engine(
+        dialects.DUCKDB,
+        Spread.GROUPING_SETS,
+        *(_DUCKDB_EPOCH,) * 3,
+        time="epoch({x})",
+    ),
+    Engine(
+        dialects.POSTGRES,
+        Spread.GROUPING_SETS,
+        *(_POSTGRES_EPOCH,) * 4,
+        fence=" OFFSET 0",
+    ),
+    Engine(
+        dialects.SQLITE,
+        Spread.UNION,
+        _SQLITE_EPOCH.format(x="date({x})"),
+        *(_SQLITE_EPOCH,) * 2,
+        time="(julianday({x}) - 2451544.5) * 86400",
+        slot="CAST({x} AS INTEGER)",
+        fence=" LIMIT -1 OFFSET 0",
+        kept="MATERIALIZED ",
+    ),
+    Engine(
+        dialects.MYSQL,
+        Spread.UNION,
+        *(_MYSQL_EPOCH,) * 2,
+        zoned="UNIX_TIMESTAMP({x}) * 1e0",
+        time="TIME_TO_SEC({x}) * 1e0",
+        as_text="CONVERT({x} USING utf8mb4) COLLATE utf8mb4_0900_bin",
+        slot="CAST(FLOOR({x}) AS SIGNED)",
+        fence=" LIMIT 18446744073709551615",
+    ),
+    Engine(
+        dialects.CLICKHOUSE,
+        Spread.GROUPING_SETS,
+        "toFloat64(toInt32({x})) * 86400",
+        *("toFloat64({x})",) * 3,
+        as_text="toString({x})",
+        slot="toInt32({x})",
+        most_keys=50,
+    ),
+    Engine(
+        dialects.SPARK,
+        Spread.EXPLODE,
+        date="unix_date({x}) * 86400e0",
+        datetime="timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', {x}) / 1e6",
+        zoned="unix_micros({x}) / 1e6",
+        time="time_diff('MICROSECOND', TIME '00:00:00', {x}) / 1e6",
+        as_text="CAST({x} AS STRING)",
+        slot="CAST({x} AS INT)",
+    ),
+)
+
+
+def engine_for(dialect: Dialect) -> Engine:
+    for engine in _ENGINES:
+        if engine.dialect == dialect:
+            return engine
+    raise SourceError(
+        f"Rows cannot be counted inside {dialect.name}, only inside "
+        f"{listing(engine.dialect.name for engine in _ENGINES)}. Unload the table to Parquet and "
+        "pass pl.scan_parquet(path), or fetch it as a frame."
+    )

@@ -1,0 +1,79 @@
+"""A table in a database as a source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from frametree.counting.plan import Plan
+from frametree.counting.progress import Progress
+from frametree.counting.source import CountSource
+from frametree.counting.warehouse.counted import CountedRows
+from frametree.counting.warehouse.engines import engine_for
+from frametree.counting.warehouse.grouping import select
+from frametree.counting.warehouse.relation import Relation
+from frametree.counting.warehouse.restating import restated
+from frametree.counting.warehouse.survey import Surveyor
+from frametree.counting.warehouse.table import SqlTable
+from frametree.errors import ColumnError, listing
+from frametree.sql.case import CaseWriter, Options
+from frametree.sql.names import identifier, name_key
+from frametree.sql.schema import Schema, describe
+from frametree.tree.columns import check_same_kind
+from frametree.tree.model import Tree
+from frametree.tree.outputs import Output
+
+
+class SqlSource:
+    def __init__(self, table: SqlTable) -> None:
+        self.table, self._dialect = table, table.connection.dialect
+
+    @cached_property
+    def _schema(self) -> Schema:
+        schema = describe(self.table.connection, self.table.as_sql())
+        if self.table.columns is None:
+            return schema
+        return replace(schema, names=tuple(dict.fromkeys(map(schema.resolve, self.table.columns))))
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._schema.names
+
+    def _relation(self, plan: Plan) -> Relation:
+        engine = engine_for(self._dialect)
+        return Relation.of(self.table.as_sql("src"), self._schema, plan, engine)
+
+    def _fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.table.connection.fetch(sql)
+
+    def prepare(self, plan: Plan) -> CountSource:
+        progress = Progress()
+
+        def scan(sql: str, purpose: str) -> list[tuple[Any, ...]]:
+            with progress.scan(purpose):
+                return self._fetch(sql)
+
+        surveyor = Surveyor(self._relation(plan), plan, scan)
+        return CountedRows(*surveyor.run(), scan, surveyor.rows, plan.exact)
+
+    def scored(self, tree: Tree, outputs: Sequence[Output]) -> Any:
+        own = [f"src.{identifier(name, self._dialect)}" for name in self.names]
+        query = select([*own, *self._output_columns(tree, outputs, "src")], self.table.as_sql("src"))
+        return SqlTable(self.table.connection, query=query)
+
+    def _output_columns(
+        self, tree: Tree, outputs: Sequence[Output], alias: str | None = None
+    ) -> list[str]:
+        dialect = self._dialect
+        taken = {name_key(name, dialect) for name in self.names}
+        if clashes := [out.name for out in outputs if name_key(out.name, dialect) in taken]:
+            raise ColumnError(
+                f"In {dialect.name} the table already has {listing(clashes)}, which scoring would "
+                "add. Rename or drop it, or pass prefix='tree_'."
+            )
+        found = {c.name: self._schema.read_as(c.name, c) for c in tree.used_columns}
+        for trained in tree.used_columns:
+            check_same_kind(trained, found[trained.name])
+        options = Options({n: c.name for n, c in found.items()}, exact_text=True, alias=alias)
+        writer = CaseWriter(restated(tree, found), dialect, options)
+        return [f"{writer.write(out, 1)} AS {identifier(out.name, dialect)}" for out in outputs]
