@@ -65,7 +65,7 @@ class Bins:
 
     def slots_of_ticks(self, values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
         edges = self.highs if self.binning is Binning.CUTS else self.highs[:-1]
-        if values.dtype.kind == "f":
+        if values.dtype.kind == "f" and missing is None:
             missing = np.isnan(values)
         if not len(edges):
             slots = np.zeros(len(values), np.uint8)
