@@ -39,7 +39,14 @@ class Plan:
     @property
     def names(self) -> list[str]:
         """Every column that is read."""
-        return [name for name in (*self.features, self.target, self.weight) if name is not None]
+        names = [*self.features, *self.routing_only, self.target, self.weight]
+        return [name for name in names if name is not None]
+
+    @property
+    def routing_only(self) -> list[str]:
+        """The columns that the tree tests and that are not binned."""
+        used = () if self.tree is None else self.tree.used_columns
+        return sorted({column.name for column in used}.difference(self.features))
 
     @property
     def exact(self) -> bool:

@@ -41,19 +41,20 @@ class Relation:
 
     engine: Engine
     table: str  # With the alias `src`.
-    columns: dict[str, Column]  # The features in order of name, as they are to be split.
-    features: dict[str, Field]
+    columns: dict[str, Column]  # As they are to be split.
+    features: dict[str, Field]  # In order of name.
+    routing_only: dict[str, Field]
     target: Field | None
     weight: Field | None
 
     @classmethod
     def of(cls, table: str, schema: Schema, plan: Plan, engine: Engine) -> "Relation":
-        columns, features = {}, {}
-        for at, name in enumerate(sorted(plan.features)):
+        columns, read = {}, {}
+        for at, name in enumerate([*sorted(plan.features), *plan.routing_only]):
             trained = None if plan.tree is None else plan.tree.column_named[name]
             found = schema.column(name) if trained is None else schema.read_as(name, trained)
             columns[name] = plan.column(replace(found, name=name))
-            features[name] = read_field(f"c{at}", found, columns[name], engine)
+            read[name] = read_field(f"c{at}", found, columns[name], engine)
 
         def other(x: str, name: str | None, categorical: bool) -> Field | None:
             if name is None:
@@ -62,15 +63,21 @@ class Relation:
             return read_field(x, found, replace(found, name=name, categorical=categorical), engine)
 
         target, weight = other("y", plan.target, not plan.numeric), other("w", plan.weight, False)
-        return cls(engine, table, columns, features, target, weight)
+        routing_only = {name: read.pop(name) for name in plan.routing_only}
+        return cls(engine, table, columns, read, routing_only, target, weight)
 
     @cached_property
     def fields(self) -> list[Field]:
+        """Those that are surveyed."""
         return [*self.features.values(), *filter(None, (self.target, self.weight))]
 
     @cached_property
+    def carried(self) -> list[Field]:
+        return [*self.fields, *self.routing_only.values()]
+
+    @cached_property
     def every_row(self) -> str:
-        items = [f"{field.selected} AS {field.x}" for field in self.fields]
+        items = [f"{field.selected} AS {field.x}" for field in self.carried]
         return nested(select(items or ["1 AS one"], self.table), "renamed")
 
     @cached_property
@@ -92,9 +99,10 @@ class Router:
     def routed(self, regions: Sequence[Path], centres: np.ndarray) -> str:
         """A row in none of the regions gets the number after the last."""
         relation, engine, none = self.relation, self.relation.engine, len(regions)
-        held = {name: field.column for name, field in relation.features.items()}
+        fields = relation.features | relation.routing_only
+        held = {name: field.column for name, field in fields.items()}
         tree = restated(routing_tree(regions, self.columns), held)
-        names = {column.name: relation.features[column.name].x for column in tree.columns}
+        names = {column.name: fields[column.name].x for column in tree.columns}
         writer = CaseWriter(tree, engine.dialect, Options(names, exact_text=True))
 
         def by_region(value: Callable[[int], int | float]) -> str:
@@ -133,7 +141,7 @@ class Router:
     def _placed(self, seed: int) -> str:
         """Each row with the place that it would have in a frame."""
         relation, dialect = self.relation, self.relation.engine.dialect
-        names = [field.x for field in relation.fields]
+        names = [field.x for field in relation.carried]
         by_class = f"PARTITION BY {self._label}" if self.outcome.classes else ""
         order = ", ".join(
             f"CASE WHEN {field.is_missing} THEN 1 ELSE 0 END, {field.value}"

@@ -15,7 +15,7 @@ from frametree.counting.warehouse.relation import Relation
 from frametree.counting.warehouse.restating import restated
 from frametree.counting.warehouse.survey import Surveyor
 from frametree.counting.warehouse.table import SqlTable
-from frametree.errors import ColumnError, listing
+from frametree.errors import ColumnError
 from frametree.sql.case import CaseWriter, Options
 from frametree.sql.names import identifier, name_key
 from frametree.sql.schema import Schema, describe
@@ -65,12 +65,13 @@ class SqlSource:
         self, tree: Tree, outputs: Sequence[Output], alias: str | None = None
     ) -> list[str]:
         dialect = self._dialect
-        taken = {name_key(name, dialect) for name in self.names}
-        if clashes := [out.name for out in outputs if name_key(out.name, dialect) in taken]:
-            raise ColumnError(
-                f"In {dialect.name} the table already has {listing(clashes)}, which scoring would "
-                "add. Rename or drop it, or pass prefix='tree_'."
-            )
+        taken = {name_key(name, dialect): name for name in self.names}
+        for out in outputs:
+            if (other := taken.setdefault(name_key(out.name, dialect), out.name)) != out.name:
+                raise ColumnError(
+                    f"Scoring adds {out.name!r}, which {dialect.name} cannot tell from {other!r}. "
+                    "Rename that column or class, or pass prefix='tree_'."
+                )
         found = {c.name: self._schema.read_as(c.name, c) for c in tree.used_columns}
         for trained in tree.used_columns:
             check_same_kind(trained, found[trained.name])
