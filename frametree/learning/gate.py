@@ -21,9 +21,7 @@ def chances(scores: Scores, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
     statistic, freedom = _chi_square(left, pieces.nodes, scorer)
     single = np.maximum(chdtrc(freedom, statistic), _TINY)
     rows = nodes.stats[ROWS, pieces.nodes]
-    # Neighbouring cuts are alike, so many count as fewer (Miller and Siegmund, 1982).
-    alike = 1 + statistic * np.log(np.maximum(rows / scorer.limits.leaf_rows - 1, 1.5))
-    tries = np.log(np.minimum(np.maximum(pieces.lengths - 1, 1), alike))
+    tries = np.log(_distinct_cuts(statistic, pieces.lengths - 1, rows / scorer.limits.leaf_rows))
     sets = (pieces.survey.unordered[pieces.columns] & (pieces.lengths > 2)).nonzero()[0]
     if len(sets):
         count, taken = pieces.lengths[sets], scores.best[sets] - pieces.starts[sets] + 1
@@ -35,6 +33,34 @@ def chances(scores: Scores, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
     tries += np.log(2) * ((pieces.missing[ROWS] > 0) & (pieces.lengths > 1))
     residual = np.maximum(nodes.masses[pieces.nodes] - scores.best_gains, 0)
     return np.exp(np.minimum(np.log(single) + tries, 0)), 2 * tries * residual / (rows * freedom)
+
+
+def across_columns(single: np.ndarray, scores: Scores, scorer: Scorer) -> np.ndarray:
+    """Correct each node's p-values for its number of columns, by Benjamini and Hochberg's steps.
+
+    Where no column matters, this passes one no more often than Bonferroni's bound would.
+    """
+    pieces, usable = scores.pieces, scores.best_gains > -np.inf
+    nodes = len(scorer.nodes.buds)
+    table = np.full((nodes, len(pieces.survey.bins)), np.inf)
+    table[pieces.nodes, pieces.columns] = np.where(usable, single, np.inf)
+    rows, order = np.arange(nodes)[:, None], table.argsort(axis=1)
+    stepped = table[rows, order] / np.arange(1, table.shape[1] + 1)
+    table[rows, order] = np.minimum.accumulate(stepped[:, ::-1], axis=1)[:, ::-1]
+    # The root says whether there is anything to find at all, so it gets a margin of two.
+    margins = [1 if bud.depth else 2 for bud in scorer.nodes.buds]
+    columns = np.bincount(pieces.nodes, usable, nodes) * margins
+    return table[pieces.nodes, pieces.columns] * columns[pieces.nodes]
+
+
+def _distinct_cuts(statistic: np.ndarray, cuts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Neighbouring cuts are alike, so many count as fewer.
+
+    The count is Miller and Siegmund's, less the peaks that fall between cuts, which are not tried.
+    """
+    peaks = statistic * np.log(np.maximum(leaves - 1, 1.5))
+    step = peaks / np.maximum(cuts - 1, 1e-9)
+    return 1 + peaks / (1 + 0.35 * np.sqrt(step) + step)
 
 
 def _log_sets(count: np.ndarray, taken: np.ndarray) -> np.ndarray:
@@ -68,7 +94,9 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> tuple[np.nd
     reach = np.maximum(jump * np.abs(excess) / variance, 1e-4)
     terms = excess * excess / variance * (2 * ((1 + reach) * np.log1p(reach) - reach) / reach**2)
     if outcome.numeric:
-        return terms[0], np.ones(len(at))
+        # The likelihood ratio: a split that explains much is judged against the noise it leaves.
+        explained = np.minimum(terms[0] / whole[ROWS], 1 - 1e-12)
+        return -(whole[ROWS] - 2.5).clip(1) * np.log1p(-explained), np.ones(len(at))
     present = means > 0
     statistic = np.where(present, terms * (1 - means), 0).sum(axis=0)
     return statistic, np.maximum(present.sum(axis=0) - 1.0, 1)

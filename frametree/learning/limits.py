@@ -15,7 +15,9 @@ from frametree.tree.model import MAX_DEPTH
 from frametree.tree.target import Summary
 
 _AUTO_LEAF: Final = 0.01
-_AUTO_DECREASE: Final = 0.002  # Of the root's impurity.
+# Of the root's impurity. A number is worth predicting in finer steps than a rate is.
+_AUTO_DECREASE: Final = 0.0025
+_AUTO_DECREASE_NUMERIC: Final = 0.0005
 _SMALLEST_CLASS: Final = 5  # Rows. The limits do not bend for a class that no rule could find.
 
 
@@ -46,7 +48,8 @@ class Limits:
         if isinstance(leaf, str):
             leaf = min(in_rows(_AUTO_LEAF, root.rows), max(rarest // 2, _SMALLEST_CLASS))
         if isinstance(decrease, str):
-            decrease = min(_AUTO_DECREASE, rarest / root.rows / 2) * mass / weight
+            share = _AUTO_DECREASE_NUMERIC if survey.outcome.numeric else _AUTO_DECREASE
+            decrease = min(share, rarest / root.rows / 2) * mass / weight
         return cls(
             settings,
             min(MAX_DEPTH, MAX_DEPTH if settings.max_depth is None else settings.max_depth),

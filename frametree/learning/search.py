@@ -15,7 +15,7 @@ from frametree.counting.outcome import ROWS
 from frametree.counting.source import Counts, CountSource
 from frametree.learning.categories import arranged
 from frametree.learning.criteria import Criterion
-from frametree.learning.gate import chances
+from frametree.learning.gate import across_columns, chances
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import Bud, Choice, Nodes
 from frametree.learning.pieces import Pieces
@@ -74,7 +74,7 @@ class Search:
         p_values, real = None, usable
         if gated or per_column:
             single, explained = chances(scores, scorer)
-            p_values = np.minimum(single * (tries * np.bincount(at, usable))[at], 1)
+            p_values = np.minimum(tries * across_columns(single, scores, scorer), 1)
         if gated and p_values is not None:
             real, merits = (
                 p_values <= settings.significance,
