@@ -41,6 +41,7 @@ class Spelling:
     fine_literal: str | None = None  # For more digits than that.
     operand: str = "{x}"  # The column, ready to be compared with a literal.
     fetch: str = "{x}"  # The column, in a form that a driver delivers without loss.
+    parses_faithfully: str | None = None  # A test of `{x}`, where `parse` can change a value.
     span: tuple[int, int] | None = None  # The seconds since 1970 that it holds, if few.
 
 
@@ -70,7 +71,7 @@ class Dialect:
     exact_text: str = "{x}"  # Compares code points whatever the column's collation.
     text_end: str = ""  # Where `=` ignores trailing spaces, this is put after both sides.
 
-    # Floats.
+    # Numbers.
     nan_kinds: frozenset[Kind] = frozenset({Kind.FLOAT})
     nan: NaN = NaN.GREATEST
     is_nan: str = "isnan({x})"
@@ -81,6 +82,7 @@ class Dialect:
     misreads_floats: bool = False  # Short digits can be read as the neighbouring double.
     decimals_are_floats: bool = False
     float_result: str = "{x}"
+    wide_integer_result: str = "{x}"  # For one that needs more than 32 bits.
 
     # Booleans.
     is_true: str = "{x}"
@@ -181,7 +183,8 @@ SQLITE: Final = Dialect(
     ),
     time=Spelling("{x}", literal="'{padded}'", places=9),
     max_nesting=12,  # Older parsers overflow at 18, and the query around the CASE counts too.
-    rows="(WITH v ({names}) AS (VALUES\n{rows}\n) SELECT * FROM v) AS v",
+    # Without the OFFSET, the planner copies the whole outer query into every row.
+    rows="(WITH v ({names}) AS (VALUES\n{rows}\n) SELECT * FROM v LIMIT -1 OFFSET 0) AS v",
     catalog="sqlite",
 )
 
@@ -224,6 +227,7 @@ REDSHIFT: Final = replace(
 )
 
 _MYSQL_TEXT: Final = "CONVERT({x} USING utf8mb4) COLLATE utf8mb4_0900_bin"
+_SECONDS: Final = _cast("DECIMAL(20, 6)")
 MYSQL: Final = Dialect(
     "mysql",
     quotes="``",
@@ -239,11 +243,12 @@ MYSQL: Final = Dialect(
     datetime=replace(_STANDARD.datetime, parse=_cast("DATETIME(6)")),
     # TIMESTAMP columns are compared in local time, which repeats an hour each autumn.
     zoned=Spelling(
-        "FROM_UNIXTIME(CAST({x} AS DECIMAL(20, 6)))",
+        f"FROM_UNIXTIME({_SECONDS})",
         "{seconds}",
         "{seconds}",
         operand="UNIX_TIMESTAMP({x})",
         fetch="UNIX_TIMESTAMP({x})",
+        parses_faithfully=f"UNIX_TIMESTAMP(FROM_UNIXTIME({_SECONDS})) = {_SECONDS}",
         span=(1, 2**31 - 1),
     ),
     time=replace(_STANDARD.time, parse=_cast("TIME(6)")),
@@ -266,6 +271,7 @@ CLICKHOUSE: Final = Dialect(
     nan=NaN.UNORDERED,
     is_nan="{x} <> {x}",  # isNaN() refuses a Decimal column.
     is_not_nan="{x} = {x}",
+    wide_integer_result="toInt64({x})",  # It would be unsigned, and not mix with a negative one.
     exponent="",
     float32=Spelling(_cast("Nullable(Float32)")),
     float64=Spelling(_cast("Nullable(Float64)")),

@@ -12,7 +12,6 @@ from frametree.sql.dialects import Dialect, Escapes
 from frametree.tree.columns import Column, Cut, Kind, Level, format_cut, parse_cut
 from frametree.tree.target import Label
 
-MOMENTS: Final = frozenset({Kind.DATETIME, Kind.TIME})
 _EXACT_DIGITS: Final = 15  # A decimal this short becomes the nearest double in one division.
 
 # What a tool between the text and the engine would act on: escapes, Jinja's tags, Spark's
@@ -64,7 +63,7 @@ def label_literal(label: Label, dialect: Dialect) -> str:
     if isinstance(label, bool):
         return dialect.false_and_true[label]
     if isinstance(label, int):
-        return str(label)
+        return dialect.wide_integer_result.format(x=label) if 2**32 <= label < 2**63 else str(label)
     return dialect.float_result.format(x=_as_double(label, dialect))
 
 

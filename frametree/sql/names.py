@@ -40,7 +40,7 @@ def name_key(name: str, dialect: Dialect) -> bytes:
 
 
 def table_name(table: TableName, dialect: Dialect) -> str:
-    """A table written as in SQL, such as `risk."Loans 2.0"`, or given as a tuple of exact parts."""
+    """A dotted name such as `risk."Loans 2.0"`, or given as a tuple of exact parts."""
     parts = split_table_name(table, dialect) if isinstance(table, str) else table
     if not (isinstance(parts, Sequence) and parts and all(isinstance(p, str) for p in parts)):
         raise ParameterError(

@@ -169,7 +169,13 @@ def rows_query(
         rows=dialect.between_rows.join(texts),
         names=", ".join(f"c{at}" for at in range(1, len(items) + 1)),
     )
-    return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}"
+    faithful = [
+        f"(v.c{at} IS NULL OR {test.format(x=f'v.c{at}')})"
+        for at, column in enumerate(columns, start=2)
+        if (test := dialect.spelling(column).parses_faithfully)
+    ]
+    where = f"\nWHERE {' AND '.join(faithful)}" if faithful else ""
+    return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}{where}"
 
 
 def _cell(value: Level | None, column: Column, dialect: Dialect) -> str:

@@ -95,7 +95,8 @@ _STAND_INS: Final[dict[str | None, set[tuple[str, str]]]] = {
         *_FLAGS,
         *((kind, "text") for kind in ("date", "datetime", "zoned", "time")),
         *(("text", kind) for kind in ("date", "datetime", "zoned", "time")),
-        ("zoned", "datetime"),
+        # Text may have more digits than the declared type suggests, and UTC needs no offset.
+        *(("datetime", "datetime"), ("zoned", "zoned"), ("zoned", "datetime")),
     },
     "mysql": _FLAGS,
     "clickhouse": {*_FLAGS, ("datetime", "zoned")},

@@ -1,7 +1,7 @@
 """Having an engine score rows, and comparing its answers with those of `predict`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Integral
 from typing import Any, Final
@@ -9,15 +9,15 @@ from typing import Any, Final
 import numpy as np
 import polars as pl
 
-from frametree.errors import ColumnError, ParameterError
+from frametree.errors import ParameterError, warn
 from frametree.sql.case import CaseWriter
 from frametree.sql.connections import Connection
 from frametree.sql.dialects import Dialect
 from frametree.sql.fetching import as_series, decode_all, fetch_expression
 from frametree.sql.names import TableName, identifier, table_name
 from frametree.sql.probes import Row, probe_rows, row_texts, rows_query
-from frametree.sql.schema import describe
-from frametree.tree.columns import Column, Kind, check_same_kind
+from frametree.sql.table_types import table_columns, type_risks
+from frametree.tree.columns import Column
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output, all_outputs, choose_output
 from frametree.tree.routing import leaf_indices
@@ -125,18 +125,10 @@ def verify_table(
         raise ParameterError(f"max_rows={max_rows!r} is not a count. Pass 1 or more, or None.")
     writer, dialect = check.writer, connection.dialect
     source = table_name(table, dialect)
-    schema = describe(connection, source)
-    columns: list[Column] = []
-    notes: list[str] = []
-    for trained in writer.tree.used_columns:
-        try:
-            found = replace(schema.read_as(writer.names[trained.name], trained), name=trained.name)
-        except ColumnError as error:
-            hint = f" To test another column as {trained.name!r}, pass columns={{...}}."
-            raise type(error)(f"{error}{hint}") from None
-        check_same_kind(trained, found)
-        columns.append(found)
-        notes += _type_notes(trained, found, dialect)
+    columns = table_columns(writer, connection, source)
+    notes = list(type_risks(writer, connection, source, columns))
+    for note in notes:
+        warn(note)
     body = f"{_select_list(check, columns)} FROM {source}"
     if max_rows is None:
         fetched = connection.fetch(f"SELECT {body}")
@@ -148,26 +140,6 @@ def verify_table(
     if not fetched:
         notes.append("The table is empty, so only its column types were checked.")
     return _compare(check, columns, fetched, notes)
-
-
-def _type_notes(trained: Column, found: Column, dialect: Dialect) -> Iterator[str]:
-    """Where SQL written for the trained type could go wrong on other rows of the found one."""
-    name, fix = repr(trained.name), "Give it one type in both the frame and the table."
-    if dialect.holds_nan(found) and found.kind is Kind.FLOAT and not dialect.holds_nan(trained):
-        yield (
-            f"Column {name} was {trained.type_name} in training and is float here. "
-            f"The SQL does not treat NaN in it as missing. {fix}"
-        )
-    if found.float32 and not trained.float32 and dialect.narrows_literals:
-        yield (
-            f"Column {name} is float32 here but was not in training. {dialect.name} rounds "
-            f"thresholds to match it, which can move a value that lies on one. {fix}"
-        )
-    if (trained.kind, found.kind) == (Kind.FLOAT, Kind.DECIMAL):
-        yield (
-            f"Column {name} was float in training and is decimal here. The engine may compare it "
-            f"as a float, which can move a value that lies on a threshold. {fix}"
-        )
 
 
 def _select_list(check: Check, columns: Sequence[Column]) -> str:
@@ -215,6 +187,8 @@ def _compare(
         given = [_plain(fetched[at][place]) for at in wrong]
         differences.append(pl.Series(check.fresh(f"expected_{output.name}"), expected))
         differences.append(pl.Series(check.fresh(f"sql_{output.name}"), given, strict=False))
+    if 0 < (reached := len(set(rules))) < len(tree.leaves):
+        notes = [*notes, f"These rows reach {reached:,} of the {len(tree.leaves):,} rules."]
     name = check.writer.dialect.name
     return Verification(name, len(fetched), pl.DataFrame(differences), tuple(notes))
 
