@@ -25,7 +25,7 @@ def cell_text(value: object) -> str:
 
 
 def folded(value: object) -> str:
-    """The text without the differences of case, spacing and letter width that people add by accident."""
+    """The text without accidental differences of case, spacing and letter width."""
     return " ".join(unicodedata.normalize("NFKC", cell_text(value)).casefold().split())
 
 

@@ -25,7 +25,7 @@ def page(
     ranked = ranked_importances(view, importances) if len(importances) else []
     reliance = [
         Field("Column", [name for name, _ in ranked]),
-        Field("Share of all that the rules explain", [p for _, p in ranked], PERCENT, bars=True),
+        Field("Importance", [p for _, p in ranked], PERCENT, bars=True),
     ]
     rules, *holdout = card.tables()
     return render(

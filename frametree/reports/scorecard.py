@@ -55,13 +55,18 @@ class Scorecard:
     def tables(self) -> list[Table]:
         """The rules, and under them the holdout in full: side by side, they would fit no screen."""
         named, holdout = self.rule_fields(), self.holdout_fields()
-        in_brief = [each for each in holdout if each.heading in (self._holdout_measure, CHECK)]
-        fields = [*named, *self.training_fields(), *in_brief, *self.override_fields()]
+        fields = [*named, *self.figure_fields()]
         comments = [rule.leaf.comment for rule in self.view.rules]
         if any(comments):
             fields.append(Field(COMMENT, comments))
         tables = [Table(self.title, fields, self.notes)]
         return [*tables, Table("On the holdout", [named[0], *holdout])] if holdout else tables
+
+    def figure_fields(self) -> list[Field]:
+        """What stands beside each rule: its figures, the holdout's in brief, and any override."""
+        brief = (self._holdout_measure, CHECK)
+        holdout = [each for each in self.holdout_fields() if each.heading in brief]
+        return [*self.training_fields(), *holdout, *self.override_fields()]
 
     def rule_fields(self) -> tuple[Field, Field, Field]:
         view = self.view

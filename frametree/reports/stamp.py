@@ -13,6 +13,7 @@ from frametree.tree.wording import label_text
 DECISION: Final = "Decision"
 STAMP_SHEET: Final = "frametree"
 DECISION_TABLE_SHEET: Final = "Decision table"
+HOLDOUT_SHEET: Final = "Holdout"
 CLASS_RATES_SHEET: Final = "Class rates"
 MOST_UNPACKED_BYTES: Final = 100_000_000
 

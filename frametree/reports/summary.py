@@ -121,7 +121,7 @@ def guide(card: Scorecard) -> Mapping[str, str]:
         f"Read <= as at most, and > as more than. The table starts with {order}.",
         "Missing": "A value that was not recorded. It meets a condition only where the "
         "condition or a note says so.",
-        "Any other value": "Any category but the exceptions, including ones never seen before.",
+        "Any other value": "Any category but those listed, including ones never seen before.",
         "Prediction": "What the rule decides for its rows.",
         "Rows, Share": "How many rows meet the rule, and their part of all rows.",
         view.measure: main,

@@ -16,6 +16,7 @@ from frametree.reports.stamp import (
     CLASS_RATES_SHEET,
     DECISION,
     DECISION_TABLE_SHEET,
+    HOLDOUT_SHEET,
     MOST_UNPACKED_BYTES,
     STAMP_SHEET,
     Stamp,
@@ -27,9 +28,9 @@ from frametree.tree.wording import label_text
 MOST_RULES: Final = 20_000
 MOST_CELLS: Final = 1_000_000
 MOST_CLASS_COLUMNS: Final = 30
-_CELLS_A_RULE: Final = 25  # On the Rules and SQL sheets.
+_CELLS_A_RULE: Final = 25  # On the Rules, Holdout and SQL sheets.
 _SMALLER: Final = "Fit a smaller tree with max_leaf_nodes=, or use to_csv()."
-_SUMMARY_WIDTHS: Final = (30, 13, 13, 84)
+_SUMMARY_WIDTHS: Final = (28, 13, 13, 60)
 
 
 def workbook(card: Scorecard, settings: Mapping[str, str], dialect: str | None) -> bytes:
@@ -49,6 +50,8 @@ def workbook(card: Scorecard, settings: Mapping[str, str], dialect: str | None) 
     sheets = Sheets(xlsxwriter.Workbook(file, {"in_memory": True}))
     _add_rules(sheets, card)
     _add_summary(sheets, card, settings)
+    if holdout := card.holdout_fields():
+        sheets.add_table(HOLDOUT_SHEET, [card.rule_fields()[0], *holdout], 1)
     table = decision_table(card)
     sheets.add_table(DECISION_TABLE_SHEET, table.fields, 1, footer=f": {table.notes[0]}")
     if class_columns:
@@ -86,8 +89,7 @@ def _add_rules(sheets: Sheets, card: Scorecard) -> None:
         width = min(max(8, *(text_width(label_text(label)) for label in view.classes)) + 4, 30)
     comment = Field(COMMENT, [rule.leaf.comment for rule in view.rules])
     # The two columns to fill in come early, so that they are on screen beside the conditions.
-    fields = [*card.rule_fields(), decision, comment, *card.training_fields()]
-    fields += [*card.holdout_fields(), *card.override_fields()]
+    fields = [*card.rule_fields(), decision, comment, *card.figure_fields()]
     place = fields.index(decision)
     footer = ": read with the notes on the Summary sheet" * bool(card.notes)
     sheet = sheets.add_table("Rules", fields, 2, {place: width, place + 1: 28}, footer)
@@ -97,6 +99,7 @@ def _add_rules(sheets: Sheets, card: Scorecard) -> None:
 
 def _add_summary(sheets: Sheets, card: Scorecard, settings: Mapping[str, str]) -> None:
     sheet, row = sheets.add("Summary"), 0
+    sheet.set_portrait()
     last = len(_SUMMARY_WIDTHS) - 1
     for column, width in enumerate(_SUMMARY_WIDTHS):
         sheet.set_column(column, column, width)

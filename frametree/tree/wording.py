@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -18,8 +18,7 @@ _MISREAD: Final = re.compile(
     r'^$|^\s|\s$|\s\s|[,()"]|(^|\s)(and|or)(\s|$)|^(missing|not|any other value)(\s|$)',
     re.IGNORECASE,
 )
-# Up to this many known categories are named beside "any other value".
-_FEW_CATEGORIES: Final = 3
+_JOINS: Final = re.compile(r"\s(and|or)\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,37 +31,43 @@ class Wording:
     def name(self, column: Column) -> str:
         return self.names.get(column.name, column.name)
 
-    def rule(self, conditions: Iterable[Condition], separator: str = " ") -> str:
-        """A whole path, such as `25 < age <= 40 and (income <= 900 or missing)`."""
-        parts = [self.condition(condition) for condition in conditions]
-        if len(parts) > 1:
-            parts = [f"({part})" if " or " in part or " and " in part else part for part in parts]
-        return f"{separator}and ".join(parts) or "all rows"
+    def rule(self, conditions: Sequence[Condition], separator: str = " ") -> str:
+        """A whole path, such as `25 < age <= 40 and income <= 900 (or missing)`."""
+        words = self._among_others if len(conditions) > 1 else self.condition
+        return f"{separator}and ".join(map(words, conditions)) or "all rows"
+
+    def _among_others(self, condition: Condition) -> str:
+        """Brackets only where an "or" or an "and" could be taken to join two conditions."""
+        column = condition.column
+        if _JOINS.search(f"{self.name(column)} {self.units.get(column.name, '')}"):
+            return f"({self.condition(condition)})"
+        return self.condition(condition, or_missing="(or missing)")
 
     def side(self, column: Column, split: Split, left: bool) -> str:
         """One side of one split."""
         return self.condition(Condition(column).narrowed(split, left))
 
-    def condition(self, condition: Condition) -> str:
+    def condition(self, condition: Condition, or_missing: str = "or missing") -> str:
         name = self.name(condition.column)
         if not condition.accepts_values:
             return f"{name} is missing" if condition.accepts_missing else f"no {name} fits"
         categories = _categories(condition)
-        values = f"{name} is {categories}" if categories else self._range(condition, name)
+        values = categories or self._range(condition, name)
         if values is None:
             return f"{name} is not missing"
         # Where training saw no missing value, `missing_notes` says once where one would go.
-        said_here = condition.accepts_missing and condition.column.missing_rows
-        return f"{values} or missing" if said_here else values
+        if condition.accepts_missing and condition.column.missing_rows:
+            values = _with_missing(values, condition, or_missing)
+        return f"{name} is {values}" if categories else values
 
     def cell(self, condition: Condition) -> str:
-        """A condition under its column's heading. It needs no note: `or missing` is always said."""
+        """A condition under its column's heading. It needs no note: "missing" is always said."""
         if not condition.accepts_values:
             return "missing" if condition.accepts_missing else "(nothing fits)"
         values = _categories(condition) or self._range(condition, None)
         if values is None:
             return "not missing"
-        return f"{values} or missing" if condition.accepts_missing else values
+        return _with_missing(values, condition) if condition.accepts_missing else values
 
     def missing_notes(self, rules: Sequence[Rule]) -> list[str]:
         """Where a missing value goes, for each tested column that had none in training."""
@@ -153,12 +158,17 @@ def _categories(condition: Condition) -> str | None:
     if condition.only is not None:
         return _either(_levels(condition.only, column))
     if excluded:
-        known = frozenset(column.levels) - excluded
-        named = _levels(known, column) if len(known) <= _FEW_CATEGORIES else []
-        return _either([*named, f"any other value (except {_either(_levels(excluded, column))})"])
+        return f"any other value than {_either(_levels(excluded, column))}"
     if column.kind is Kind.BOOLEAN and (condition.above, condition.up_to) != (None, None):
         return "false" if condition.above is None else "true"
     return None
+
+
+def _with_missing(values: str, condition: Condition, or_missing: str = "or missing") -> str:
+    # After a list of exceptions, "or missing" would read as one more exception.
+    if condition.only is None and condition.excluded:
+        return f"missing or {values}"
+    return f"{values} {or_missing}"
 
 
 def _either(choices: Sequence[str]) -> str:
