@@ -81,7 +81,11 @@ def _read_target(table: Table, plan: Plan) -> tuple[tuple[Label, ...], np.ndarra
         values = as_floats(labels)
         targets.check_target_range(plan.target, values.min(), values.max())
         return (), values
-    distinct = labels.unique().head(targets.MAX_CLASSES + 1).to_list()
+    numbers = labels.to_numpy() if labels.dtype.is_integer() and labels.dtype != pl.Int128 else None
+    if numbers is not None and 0 <= numbers.min() <= numbers.max() <= targets.MAX_CLASSES:
+        distinct = np.bincount(numbers.astype(np.intp, copy=False)).nonzero()[0].tolist()
+    else:
+        distinct = labels.unique().head(targets.MAX_CLASSES + 1).to_list()
     classes = targets.classes_of(plan.target, distinct, plan)
     return classes, class_numbers(classes, labels)
 

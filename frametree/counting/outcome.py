@@ -96,11 +96,9 @@ class Outcome:
             return [self._sum(sums, j, j) for j in (2, 3, 4)]
         weights = self._sum(sums, 1, 0)
         rates = weights / weights.sum(axis=0)
-        by_power = {j: self._sum(sums, j, 0) for j in (2, 3, 4)}
-        return [
-            own * (1 - rates) ** j + (own.sum(axis=0) - own) * (-rates) ** j
-            for j, own in by_power.items()
-        ]
+        own = sums[[self.powers.index((j * self.weighted, 0)) for j in (2, 3, 4)]]
+        others, powers = own.sum(axis=1, keepdims=True) - own, np.array([[[2]], [[3]], [[4]]])
+        return list(own * (1 - rates) ** powers + others * (-rates) ** powers)
 
     def summary(self, sums: np.ndarray, centre: float) -> Summary:
         """The summary of one group of rows."""

@@ -7,6 +7,7 @@ bins, and a row's bin is one look-up. A column that the grid cannot resolve is s
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
@@ -44,17 +45,34 @@ def bin_ordered(column: Column, cells: Cells, plan: Plan) -> tuple[Bins, np.ndar
 def _by_sorting(
     column: Column, values: np.ndarray, missing: np.ndarray | None, plan: Plan
 ) -> tuple[Bins, np.ndarray]:
-    ordered = np.sort(values if missing is None else values[~missing])
-    is_first = np.ones(len(ordered) + 1, bool)
+    present = values if missing is None else values[~missing]
+    # For few rows, it is quicker to remember where each came from than to search for its bin.
+    order = present.argsort() if missing is None and len(values) < _WORTH_A_GRID else None
+    ordered = np.sort(present) if order is None else present[order]
+    is_first = np.empty(len(ordered) + 1, bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:-1])
-    firsts = is_first.nonzero()[0]
-    if len(firsts) - 1 <= plan.most_values:
-        bins = Bins.of_values(column, ordered[firsts[:-1]])
+    is_first[0] = is_first[-1] = True
+    starts, ranges = is_first.nonzero()[0], plan.ranges(len(values))
+    if len(starts) - 1 <= plan.most_values:
+        bins = Bins.of_values(column, ordered[starts[:-1]])
     else:
-        stops = firsts[range_ends(firsts[1:] - firsts[:-1], plan.ranges(len(values))) + 1]
-        lows, highs = ordered[np.concatenate(([0], stops[:-1]))], ordered[stops - 1]
+        if len(starts) > len(ordered):
+            starts = _equal_starts(len(ordered), ranges)
+        else:
+            starts = starts[np.append(-1, range_ends(starts[1:] - starts[:-1], ranges)) + 1]
+        lows, highs = ordered[starts[:-1]], ordered[starts[1:] - 1]
         bins = Bins(column, Binning.RANGES, lows, highs, lows != highs)
-    return bins, bins.slots_of_ticks(values, missing)
+    if order is None:
+        return bins, bins.slots_of_ticks(values, missing)
+    slots = np.empty(len(values), np.uint16)
+    slots[order] = np.arange(len(starts) - 1, dtype=np.uint16).repeat(starts[1:] - starts[:-1])
+    return bins, slots
+
+
+@lru_cache(maxsize=8)
+def _equal_starts(rows: int, ranges: int) -> np.ndarray:
+    """Where the bins start, and the last one ends, if no two values are the same."""
+    return np.append(-1, range_ends(np.ones(rows, np.intp), ranges)) + 1
 
 
 def _without_sorting(

@@ -6,7 +6,7 @@ The test is on the observed target, so class weights and costs cannot make noise
 from typing import Final
 
 import numpy as np
-from scipy.special import chdtrc, gammaln
+from scipy.special import chdtrc, erfc, gammaln
 
 from frametree.counting.outcome import ROWS
 from frametree.learning.scoring import Scorer, Scores
@@ -18,8 +18,11 @@ def chances(scores: Scores, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
     """For each run: the p-value of its best cut, and the gain that its many tries could explain."""
     pieces, nodes = scores.pieces, scorer.nodes
     left = scores.left(np.arange(len(pieces.starts)), scores.best)
-    statistic, freedom = _chi_square(left, pieces.nodes, scorer)
-    single = np.maximum(chdtrc(freedom, statistic), _TINY)
+    statistic, freedom = _chi_square(left, pieces.nodes, scorer), nodes.freedom[pieces.nodes]
+    # With one degree of freedom there is a far faster formula.
+    is_plain = scorer.criterion.outcome.width <= 2
+    single = erfc(np.sqrt(statistic / 2)) if is_plain else chdtrc(freedom, statistic)
+    single = np.maximum(single, _TINY)
     rows = nodes.stats[ROWS, pieces.nodes]
     tries = np.log(_distinct_cuts(statistic, pieces.lengths - 1, rows / scorer.limits.leaf_rows))
     sets = (pieces.survey.unordered[pieces.columns] & (pieces.lengths > 2)).nonzero()[0]
@@ -30,9 +33,9 @@ def chances(scores: Scores, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
         tries[sets] = np.minimum(
             _log_sets(count, taken), np.log(np.where(apart < 1, np.inf, apart))
         )
-    tries += np.log(2) * ((pieces.missing[ROWS] > 0) & (pieces.lengths > 1))
-    residual = np.maximum(nodes.masses[pieces.nodes] - scores.best_gains, 0)
-    return np.exp(np.minimum(np.log(single) + tries, 0)), 2 * tries * residual / (rows * freedom)
+    if pieces.missing[ROWS].any():
+        tries += np.log(2) * ((pieces.missing[ROWS] > 0) & (pieces.lengths > 1))
+    return np.exp(np.minimum(np.log(single) + tries, 0)), 2 * tries * scores.chance_unit
 
 
 def across_columns(single: np.ndarray, scores: Scores, scorer: Scorer) -> np.ndarray:
@@ -70,8 +73,8 @@ def _log_sets(count: np.ndarray, taken: np.ndarray) -> np.ndarray:
     return np.minimum((count - 1) * np.log(2), of_size + np.log(size * (size + 1)))
 
 
-def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-    """Pearson's statistic and its degrees of freedom, less where a few rows could explain it.
+def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
+    """Pearson's statistic, less where a few rows could explain it.
 
     Rare classes, outliers and uneven weights give a side's total a Poisson tail and not a normal
     one. Bennett's function converts one to the other, with the jump read from the node's moments.
@@ -96,7 +99,5 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> tuple[np.nd
     if outcome.numeric:
         # The likelihood ratio: a split that explains much is judged against the noise it leaves.
         explained = np.minimum(terms[0] / whole[ROWS], 1 - 1e-12)
-        return -(whole[ROWS] - 2.5).clip(1) * np.log1p(-explained), np.ones(len(at))
-    present = means > 0
-    statistic = np.where(present, terms * (1 - means), 0).sum(axis=0)
-    return statistic, np.maximum(present.sum(axis=0) - 1.0, 1)
+        return -(whole[ROWS] - 2.5).clip(1) * np.log1p(-explained)
+    return np.where(means > 0, terms * (1 - means), 0).sum(axis=0)

@@ -73,3 +73,5 @@ class Nodes:
         else:
             self.masses = criterion.class_mass(parts, self.weights)
         self.tolerances = _TIE * self.masses
+        # Degrees of freedom: the classes present less one, or one for a number.
+        self.freedom = np.maximum((self.sums[0] > 0).sum(axis=0) - 1.0, 1)

@@ -77,16 +77,22 @@ class Pieces:
     def cumulative(self) -> np.ndarray:
         """For each piece, the stats of its run up to and including it."""
         # Each run starts by taking away the one before, so that no sum outgrows a node's.
-        steps = self.stats.copy()
-        steps[:, self.starts[1:]] -= self.run_sums(self.stats)[:, :-1]
-        left = np.cumsum(steps, axis=1, out=steps)
-        if not self.survey.outcome.whole_numbers:
+        whole = self.survey.outcome.whole_numbers
+        steps = self.stats.astype(np.int64 if whole else np.float64)  # Far faster to add.
+        steps[:, self.starts[1:]] -= self.run_sums(steps)[:, :-1]
+        left = steps.cumsum(axis=1, out=steps).astype(np.float64, copy=False)
+        if not whole:
             left -= self.spread(left[:, self.starts] - self.stats[:, self.starts])
         return left
 
-    def is_wide(self, pieces: np.ndarray) -> np.ndarray:
+    def is_wide(self, pieces: np.ndarray | slice) -> np.ndarray:
         """Whether each may hold several values that have not been looked at."""
         return self.survey.wide[self.cells[pieces] % self.survey.slot_count]
+
+    def are_known(self, start: int, stop: int) -> np.ndarray:
+        """Whether each of these pieces is a single value, or has been zoomed into."""
+        known = ~self.is_wide(slice(start, stop))
+        return known if self.places is None else known | (self.places[start:stop] >= 0)
 
     def slots(self, run: int, pieces: slice | np.ndarray) -> np.ndarray:
         first = self.nodes[run] * self.survey.slot_count + self.survey.offsets[self.columns[run]]

@@ -1,5 +1,6 @@
 """Turning a run's best cut into a split: a threshold, a set of categories, or "is missing"."""
 
+import math
 from dataclasses import dataclass
 from typing import Final
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from frametree.counting.bins import Binning
 from frametree.counting.outcome import ROWS
+from frametree.learning.pieces import Pieces
 from frametree.learning.scoring import Scorer, Scores
 from frametree.tree.columns import Cut, Kind
 from frametree.tree.rounding import midpoint, roundest
@@ -14,13 +16,6 @@ from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
 _SHARP_PIECES: Final = 5
 _MOST_GAPS: Final = 400  # Around the best cut, among which a rounder one is looked for.
-
-
-def slack(scores: Scores, scorer: Scorer) -> np.ndarray:
-    """For each run, a loss of gain that the data cannot tell from none: one unit of chi-square."""
-    nodes, at = scorer.nodes, scores.pieces.nodes
-    freedom = max(scorer.criterion.outcome.width - 1, 1)
-    return np.maximum(nodes.masses[at] - scores.best_gains, 0) / (nodes.stats[ROWS, at] * freedom)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,20 +61,33 @@ def _threshold(scores: Scores, scorer: Scorer, run: int, least_gain: float) -> t
     if scorer.limits.settings.exact:
         (low,), (high,) = pieces.gaps(run, near)
         return midpoint(low, high, bins.column), piece
-    first = max(int(pieces.starts[run]), piece - _MOST_GAPS // 2)
-    last = min(int(pieces.starts[run] + pieces.lengths[run]) - 1, piece + _MOST_GAPS // 2)
-    good = (scores.gains[first:last] >= least_gain).nonzero()[0] + first
-    if len(good) > 1 and bins.wide is not None:
-        # Only the sides of a wide bin that was opened are known to the last digit.
-        known = ~pieces.is_wide(np.arange(first, last + 1))
-        if pieces.places is not None:
-            known |= pieces.places[first : last + 1] >= 0
-        good = good[known[good - first] & known[good - first + 1]]
-    if len(good) > 1 and piece in good and not _is_sharp(scores, scorer, run, piece):
-        near = good
+    if bins.wide is not None and not pieces.are_known(piece, piece + 2).all():
+        return _beside_edge(pieces, run, piece), piece
+    first = max(pieces.starts.item(run), piece - _MOST_GAPS // 2)
+    last = min(pieces.starts.item(run) + pieces.lengths.item(run) - 1, piece + _MOST_GAPS // 2)
+    is_good = scores.gains[first:last] >= least_gain
+    if is_good[piece - first] and np.count_nonzero(is_good) > 1:
+        if bins.wide is not None:
+            known = pieces.are_known(first, last + 1)
+            is_good &= known[:-1] & known[1:]
+        if not _is_sharp(scores, scorer, run, piece):
+            near = is_good.nonzero()[0] + first
     lows, highs = pieces.gaps(run, near)
     cut, gap = roundest(lows, highs, int(near.searchsorted(piece)), bins.column)
-    return cut, int(near[gap])
+    return cut, near.item(gap)
+
+
+def _beside_edge(pieces: Pieces, run: int, piece: int) -> Cut:
+    """A round number at the edge of a bin that was not opened, for a split that is turned down."""
+    bins = pieces.survey.bins[pieces.columns[run]]
+    slots = pieces.slots(run, slice(piece, piece + 2))
+    (start, high), (low, end) = bins.lows[slots].tolist(), bins.highs[slots].tolist()
+    width = min(low - start, end - high)
+    # Bins that were made without sorting touch, and leave no gap for a round number.
+    if max(0, 1_000 * (high - low)) < width < math.inf:
+        margin = width / 32 if isinstance(width, float) else width // 32
+        low, high = low - margin, high + margin
+    return roundest([low], [high], 0, bins.column)[0] if low < high else low
 
 
 def _is_sharp(scores: Scores, scorer: Scorer, run: int, piece: int) -> bool:

@@ -86,13 +86,37 @@ class Scores:
         self.pieces, self.before = pieces, pieces.cumulative()
         self.gains, self._missing_left = scorer.gains(pieces, self.before, pieces.lengths)
         self.best_gains = np.maximum.reduceat(self.gains, pieces.starts)
-        self.tolerances = scorer.nodes.tolerances[pieces.nodes]
+        self.tolerances, self._scorer = scorer.nodes.tolerances[pieces.nodes], scorer
+
+    @cached_property
+    def chance_unit(self) -> np.ndarray:
+        """For each run, the gain that is one unit of chi-square beyond its best cut."""
+        nodes, at = self._scorer.nodes, self.pieces.nodes
+        residual = np.maximum(nodes.masses[at] - self.best_gains, 0)
+        return residual / (nodes.stats[ROWS] * nodes.freedom)[at]
+
+    @cached_property
+    def as_good(self) -> np.ndarray:
+        """For each run, the least gain that the data cannot tell from the best."""
+        return self.best_gains - self.chance_unit
 
     @cached_property
     def best(self) -> np.ndarray:
         """Each run's best piece: of those that tie, the first."""
         ties = (self.gains >= self.pieces.spread(self.best_gains - self.tolerances)).nonzero()[0]
         return ties[ties.searchsorted(self.pieces.starts)]
+
+    def winners(self, merits: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+        """Each node's run of greatest merit, among those of its highest rank above zero."""
+        at = self.pieces.nodes
+        is_first = np.ones(len(at), bool)
+        np.not_equal(at[1:], at[:-1], out=is_first[1:])
+        starts, group = is_first.nonzero()[0], is_first.cumsum() - 1
+        highest = np.maximum.reduceat(ranks, starts)
+        merits = np.where(ranks == highest[group], merits, -np.inf)
+        best = np.maximum.reduceat(merits, starts)
+        ties = (merits >= best[group] - self.tolerances).nonzero()[0]
+        return ties[ties.searchsorted(starts[highest > 0])]
 
     def missing_left(self, piece: int) -> bool:
         return self._missing_left is not None and bool(self._missing_left[piece])

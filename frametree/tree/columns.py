@@ -63,8 +63,10 @@ class Column:
 
 def describe_dtype(name: str, dtype: pl.DataType) -> Column:
     """The column that a Polars type stands for."""
-    if dtype.is_float() or dtype == pl.Null:
-        return Column(name, Kind.FLOAT, float32=dtype not in (pl.Float64, pl.Null))
+    if isinstance(dtype, pl.Float64 | pl.Null):
+        return Column(name, Kind.FLOAT)
+    if dtype.is_float():
+        return Column(name, Kind.FLOAT, float32=True)
     if dtype.is_integer():
         return Column(name, Kind.INTEGER)
     if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):

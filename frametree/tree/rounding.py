@@ -80,11 +80,18 @@ def _finite(low: float, high: float) -> tuple[float, float]:
 
 
 def _ladder(spans: Sequence[Span], column: Column) -> Ladder:
-    """From the roundest kind of number to the finest."""
-    largest = max(abs(spans[0][0]), abs(spans[-1][1]))
+    """From the roundest kind of number to the finest.
+
+    Powers of ten start at the first that is wider than all the gaps: it has at most one multiple
+    in them, so no rounder number can be missed.
+    """
+    largest, width = max(abs(spans[0][0]), abs(spans[-1][1])), spans[-1][1] - spans[0][0]
     if column.kind is Kind.FLOAT:
-        top = math.floor(math.log10(largest))
-        for exponent in range(top, max(top - 17, -307), -1):
+        top, finest = (
+            math.floor(math.log10(min(width, 1e307))) + 1,
+            math.floor(math.log10(largest)) - 17,
+        )
+        for exponent in range(top, max(finest, -307), -1):
             yield partial(_decimals_near, 1, exponent)
             yield partial(_decimals_near, 5, exponent - 1)
         return
@@ -96,8 +103,8 @@ def _ladder(spans: Sequence[Span], column: Column) -> Ladder:
             yield from (partial(_calendar_near, unit, day, only_dates) for unit in "YM")
         yield partial(_multiples_near, day)
         yield from (partial(_multiples_near, seconds * second) for seconds in _CLOCK_STEPS)
-        largest = second
-    for exponent in reversed(range(len(str(largest)))):
+        width = second // 10
+    for exponent in reversed(range(len(str(width)) + 1)):
         yield partial(_multiples_near, 10**exponent)
         if exponent:
             yield partial(_multiples_near, 5 * 10 ** (exponent - 1))

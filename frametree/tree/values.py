@@ -36,8 +36,10 @@ def ticks_of(cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
         if cells.dtype.kind == "f" and cells.itemsize not in (4, 8):
             return cells.astype(np.float64), None
         return (cells.view(np.uint8) if cells.dtype == bool else cells), None
+    if isinstance(cells.dtype, pl.Float64 | pl.Float32):
+        return cells.to_numpy(), None
     if cells.dtype.is_float() or cells.dtype == pl.Null:
-        return (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).to_numpy(), None
+        return cells.cast(pl.Float64).to_numpy(), None
     ticks = cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells.to_physical()
     missing = ticks.is_null().to_numpy() if ticks.has_nulls() else None
     if missing is not None:

@@ -1,0 +1,59 @@
+"""Which wide bins are worth looking inside, and the scores once they have been."""
+
+from typing import Final
+
+import numpy as np
+
+from frametree.counting.outcome import ROWS
+from frametree.counting.source import CountSource
+from frametree.learning.pieces import Pieces
+from frametree.learning.scoring import Scorer, Scores
+
+# The bin edges on each side of the best one among which a round threshold is looked for.
+_REACH: Final = np.arange(-3, 4)
+
+
+def near_best(scores: Scores, runs: np.ndarray) -> np.ndarray:
+    """The wide bins beside each run's best edge, and beside near edges that are about as good."""
+    pieces, best = scores.pieces, scores.best[runs, None]
+    first = pieces.starts[runs, None]
+    last = first + pieces.lengths[runs, None] - 1
+    edges = np.minimum(np.maximum(best + _REACH, first), last)
+    good = scores.gains[edges] >= scores.as_good[runs, None]
+    edges = edges[(good | (edges == best)) & (edges < last) & (best < last)]
+    opened = np.array(sorted({*edges.tolist(), *(edges + 1).tolist()}), np.intp)
+    return opened[pieces.is_wide(opened)]
+
+
+def promising(scores: Scores, scorer: Scorer, each_run: bool) -> np.ndarray:
+    """The wide bins beside the best edge of each node, or run, and those that could match it."""
+    pieces, nodes, to_beat = scores.pieces, scorer.nodes, scores.best_gains
+    leading = (to_beat > -np.inf).nonzero()[0]
+    if not each_run:
+        leading = scores.winners(to_beat, (to_beat > -np.inf).astype(np.int8))
+        by_node = np.full(len(nodes.buds), -np.inf)
+        by_node[pieces.nodes[leading]] = to_beat[leading]
+        to_beat = by_node[pieces.nodes]
+    inner = (pieces.stats[ROWS] > 1).nonzero()[0]
+    inner = inner[pieces.is_wide(inner)]
+    runs = pieces.spread(np.arange(len(pieces.starts)))[inner]
+    at, inside = pieces.nodes[runs], pieces.stats.take(inner, axis=1)
+    before, whole = scores.before.take(inner, axis=1) - inside, nodes.stats.take(at, axis=1)
+    fourth = scorer.criterion.outcome.score_moments(nodes.sums)[2][0, at]
+    needed, leaf = (to_beat - scores.tolerances)[runs], scorer.limits.leaf_rows
+    is_open = np.zeros(len(pieces.cells) + 1, bool)
+    for left in [before, *([before + pieces.missing[:, runs]] if pieces.missing.any() else [])]:
+        fits = (left[ROWS] + inside[ROWS] > leaf) & (whole[ROWS] - left[ROWS] > leaf)
+        bound = scorer.criterion.gain_bound(left, inside, whole, fourth)
+        is_open[inner[fits & ~(bound < needed)]] = True
+    is_open[scores.best[leading]] = is_open[scores.best[leading] + 1] = True
+    opened = is_open[:-1].nonzero()[0]
+    return opened[pieces.is_wide(opened)]
+
+
+def zoomed(source: CountSource, pieces: Pieces, scorer: Scorer, opened: np.ndarray) -> Scores:
+    asked = pieces.windows(opened)
+    regions = [bud.region for bud in scorer.nodes.buds]
+    windows = {column: windows for column, (_, windows) in asked.items()}
+    details = source.zoom(regions, scorer.nodes.centres, windows)
+    return Scores(pieces.zoomed({c: own for c, (own, _) in asked.items()}, details), scorer)
