@@ -123,5 +123,5 @@ def _multiples_near(step: int, value: Cut) -> list[Cut]:
 def _calendar_near(unit: str, day: int, only_dates: bool, value: Cut) -> list[Cut]:
     """The starts of months or years. Among dates, the days before: `<=` then ends the month."""
     period = np.datetime64(int(value // day), "D").astype(f"M8[{unit}]")
-    starts = (period + np.arange(3)).astype("M8[D]").astype(np.int64).tolist()
+    starts = (period + np.arange(3).astype(f"m8[{unit}]")).astype("M8[D]").astype(np.int64).tolist()
     return [(start - only_dates) * day for start in starts]
