@@ -115,5 +115,5 @@ class Reporting(FittedTree):
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "n_features_in_"):
-            return super()._repr_mimebundle_(**options)  # type: ignore[misc]
+            return super()._repr_mimebundle_(**options)
         return {"text/plain": repr(self), "text/html": tree_fragment(View(self._tree()))}
