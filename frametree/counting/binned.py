@@ -45,7 +45,7 @@ class BinnedRows:
 
     def _sorted_rows(self) -> np.ndarray:
         if self._order is None:
-            features = [self.table.series(bins.column.name) for bins in self.survey.bins]
+            features = [pl.Series("x", self.table.cells(b.column.name)) for b in self.survey.bins]
             others = [pl.Series(x) for x in (self.targets, self.weights) if x is not None]
             keys = [pl.Series(self._classes(slice(None))), *map(_sortable, features), *others]
             frame = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
@@ -87,16 +87,18 @@ class BinnedRows:
         rows, sizes = _joined(regions[:binned])
         everything = binned == 1 and self._is_everything(rows)
         picked = slice(None) if everything else rows
-        shape = (outcome.width, binned, survey.slot_count)
-        size = outcome.width * binned * survey.slot_count
-        key_type = np.uint32 if size < 2**32 else np.uint64
-        bases = self._classes(picked) * key_type(binned * survey.slot_count)
+        groups = self._classes(picked)
         if binned > 1:
-            bases += (np.arange(binned, dtype=key_type) * survey.slot_count).repeat(sizes)
+            groups = groups * np.uint32(binned) + np.arange(binned, dtype=np.uint32).repeat(sizes)
         amounts = list(self._amounts(picked, sizes, centres[:binned], outcome.bin_powers[1:]))
         sums = sum_by_slot(
-            self.slots, survey.offsets, None if everything else rows, bases, amounts, size
-        ).reshape(len(outcome.bin_powers), *shape)
+            self.slots,
+            survey.sizes,
+            None if everything else rows,
+            groups,
+            outcome.width * binned,
+            amounts,
+        ).reshape(len(outcome.bin_powers), outcome.width, binned, survey.slot_count)
         if outcome.whole_numbers and binned == len(regions) and survey.bins:
             return Tally(outcome.stats(sums), sums[..., : survey.sizes[0]].sum(axis=-1))
         return Tally(outcome.stats(sums), self._sums(regions, centres))

@@ -107,4 +107,5 @@ def range_ends(rows: np.ndarray, ranges: int) -> np.ndarray:
     np.not_equal(passed[1:], passed[:-1], out=is_end[1:])
     is_end[0] = passed[0] > 0
     is_end[:-1] |= rows[1:] >= most
+    is_end[-2:] |= not is_end[:-1].any()  # One bin would leave nothing to cut.
     return is_end.nonzero()[0]

@@ -35,7 +35,7 @@ class FrameSource:
         if plan.weight is not None:
             weights = read_weights(table, plan.weight)
             unusable = np.count_nonzero(~(weights >= 0) | np.isinf(weights))
-            targets.check_weights(plan.weight, unusable, np.count_nonzero(weights), table.height)
+            targets.check_weights(plan.weight, int(unusable), int(weights.any()), table.height)
             if not weights.all():
                 table, weights = table.filtered(weights > 0), weights[weights > 0]
             weights = None if weights.min() == weights.max() else weights / weights.max()

@@ -81,7 +81,8 @@ def _without_sorting(
     span, whole = values.max().item() - least, values.dtype.kind != "f"
     if whole and span < plan.most_values:
         bins = Bins.of_values(column, np.arange(span + 1).astype(values.dtype) + least)
-        slots = (values - least).astype(np.min_scalar_type(span + 1))
+        # Read as unsigned, because a distance can be too large for a narrow signed type.
+        slots = (values - least).view(f"u{values.itemsize}").astype(np.min_scalar_type(span + 1))
         if missing is not None:
             np.putmask(slots, missing, span + 1)
         return bins, slots

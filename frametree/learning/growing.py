@@ -17,6 +17,7 @@ import numpy as np
 from frametree.counting.outcome import ROWS
 from frametree.counting.parts import Part
 from frametree.counting.source import Counts, CountSource
+from frametree.errors import ColumnError
 from frametree.learning.census import Census
 from frametree.learning.criteria import Criterion
 from frametree.learning.limits import Limits
@@ -42,6 +43,11 @@ class Grower:
         centre = np.array([source.survey.centre])
         (self.root,), self.root_counts = self._census.new_buds([source.root(part)], centre)
         assert self.root.summary is not None and self.root.sums is not None
+        if not self.root.rows:
+            raise ColumnError(
+                "Each class has too few rows to share out: a fold or subsample came out empty. "
+                "Bring more rows, or group the classes."
+            )
         self.summary: Summary = self.root.summary
         self.class_rows: np.ndarray = self.root.sums[0]
         self.target = target
