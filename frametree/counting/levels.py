@@ -1,8 +1,10 @@
 """Which categories of a column are common enough to be named in a rule."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, Final
 
 import polars as pl
@@ -58,18 +60,25 @@ def _as_levels(values: Sequence[Any], column: Column) -> list[Level]:
 
 def _given_order(column: Column, counts: pl.DataFrame, plan: Plan) -> tuple[Level, ...]:
     given = list(plan.ordered.get(column.name) or column.levels)
-    is_text = column.kind is Kind.TEXT
-    if len(set(given)) < len(given) or any(isinstance(level, str) != is_text for level in given):
+    if not all(_suits(level, column) for level in given) or len(set(given)) < len(given):
         raise ParameterError(
             f"ordered[{column.name!r}] must list each category once, as {column.type_name}. "
             f"It is {listing(given)}."
         )
-    if unlisted := set(counts["value"].to_list()).difference(given):
+    levels = _as_levels(given, column)
+    if unlisted := set(counts["value"].to_list()).difference(levels):
         raise ColumnError(
             f"Column {column.name!r} holds {listing(sorted(unlisted))}, which its order does not "
             "list. Add them to ordered=, or correct them."
         )
-    return tuple(_as_levels([str(level) if is_text else level for level in given], column))
+    return tuple(levels)
+
+
+def _suits(level: Any, column: Column) -> bool:
+    if column.kind is Kind.TEXT:
+        return isinstance(level, str)
+    is_number = isinstance(level, int | float | Decimal) and math.isfinite(level)
+    return is_number and (column.kind is Kind.FLOAT or level == int(level))
 
 
 def warn_if_misread(column: Column, some_values: Sequence[str], plan: Plan) -> None:

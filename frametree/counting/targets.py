@@ -61,6 +61,11 @@ def check_target_range(name: str, least: float, greatest: float) -> None:
             f"The target {name!r} holds infinity or a value beyond {LARGEST_TARGET:g}. "
             "Leave those rows out, or rescale it."
         )
+    if 0 < greatest - least < 1 / LARGEST_TARGET:
+        raise ColumnError(
+            f"The target {name!r} varies by less than {1 / LARGEST_TARGET:g}, which is too little "
+            "to measure. Multiply it to rescale it."
+        )
 
 
 def classes_of(name: str, values: Collection[Any], plan: Plan) -> tuple[Label, ...]:

@@ -112,6 +112,8 @@ class Diagnosing(Training):
         rows = self._training_rows(X, y, sample_weight)
         if values is None:
             values = self._usual_values(parameter, rows)
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise ParameterError(f"values={values!r} is not a list. Give the values to try.")
         tried = [self._checked(**{parameter: value})[parameter] for value in values]
         if not tried:
             raise ParameterError(f"values= is empty. Give some values of {parameter} to try.")

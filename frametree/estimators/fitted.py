@@ -29,7 +29,11 @@ class Model:
     @cached_property
     def classes(self) -> np.ndarray:
         classes = self.tree.target.classes
-        return np.array(classes, object if isinstance(classes[0], str) else None)
+        first, last = classes[0], classes[-1]
+        if isinstance(first, int) and isinstance(last, int) and last >= 2**63:
+            # NumPy would make floats of these.
+            return np.array(classes, np.uint64 if first >= 0 and last < 2**64 else object)
+        return np.array(classes, object if isinstance(first, str) else None)
 
     @cached_property
     def rule_by_node(self) -> np.ndarray:
@@ -57,7 +61,7 @@ class FittedTree(BaseEstimator):
     def _adopt(self, model: Model) -> Self:
         self._model = model
         self.n_features_in_ = len(model.tree.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array(list(model.tree.column_named), object)
         if model.tree.target.classes:

@@ -66,8 +66,9 @@ def _cells(given: Any, role: str, height: int) -> Cells:
     if not (isinstance(given, pl.Series | pa.Array | pa.ChunkedArray) or hasattr(given, "isna")):
         # As objects, so that a list with None or NaN among its labels keeps them missing.
         given = np.asarray(given, object if isinstance(given, list | tuple) else None)
-    if len(shape := getattr(given, "shape", (0,))) != 1:
-        if role != "y" or len(shape) != 2 or shape[1] != 1:
+    shape: tuple[int, ...] = getattr(given, "shape", (0,))
+    if len(shape) != 1:
+        if role != "y" or len(shape) != 2 or shape[-1] != 1:
             raise ColumnError(
                 f"{role} should be a 1d array or a column's name, but has the shape {shape}. "
                 "A tree predicts one column: fit one for each."
@@ -93,9 +94,9 @@ def _own_name(given: Any, role: str, table: Table, cells: Cells) -> str:
 def aligned(data: Any, tree: Tree, named: bool, estimator: str) -> Table:
     """The table under the tree's column names. Where either has no names, order is all there is."""
     table = as_table(data)
-    if table.named and named:
-        return table
     names = list(tree.column_named)
+    if (table.named or _has_words(table.names)) and (named or _has_words(names)):
+        return table
     has_labels = table.named or is_pandas(data)
     if has_labels and set(names) <= set(table.names):
         return table
@@ -105,6 +106,11 @@ def aligned(data: Any, tree: Tree, named: bool, estimator: str) -> Table:
             "features as input. Without names, columns must come as they did in training."
         )
     return table.renamed(names)
+
+
+def _has_words(names: Sequence[str]) -> bool:
+    """pandas labels can mix numbers with real names, which must not be matched by position."""
+    return not all(name.removeprefix("x").isdigit() for name in names)
 
 
 def later_rows(data: Any, tree: Tree, named: bool, estimator: str, need_target: bool) -> Labelled:

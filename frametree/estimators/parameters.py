@@ -1,9 +1,9 @@
 """What each parameter may be, and its checked form."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Final
 
 import numpy as np
@@ -13,6 +13,7 @@ from frametree.errors import ParameterError, suggestion
 from frametree.learning.settings import Settings
 
 MAX_BINS: Final = 65_535
+_HUGE: Final = 1e150  # Past this, a price or a prediction could not be squared.
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,27 +31,35 @@ class Allowed:
         """The value, as one of Python's own types if it is one of NumPy's."""
         if not self.accepts(value):
             raise ParameterError(f"{name}={value!r} is not allowed. It must be {self.words}.")
+        if isinstance(value, np.floating):
+            return float(str(value))  # As it was written: a float32 0.07 is a little above 0.07.
         return value.item() if isinstance(value, np.generic) else value
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    is_real = isinstance(value, int | float | np.integer | np.floating)
+    return is_real and not isinstance(value, bool) and -_HUGE < _copied(value) < _HUGE
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    # An iterator would be used up by the first fit.
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping | Iterator)
+
+
+def _is_ordered_list(value: Any) -> bool:
+    return _is_list(value) and not isinstance(value, set | frozenset)
 
 
 def whole(least: int, most: float = math.inf) -> Allowed:
     return Allowed(
-        lambda value: _is_number(value) and isinstance(value, Integral) and least <= value <= most,
+        lambda value: _is_number(value) and least <= value <= most and isinstance(value, Integral),
         f"a whole number from {least}" + (" up" if most == math.inf else f" to {most:,}"),
     )
 
 
 def fraction(up_to_one: bool = False) -> Allowed:
     return Allowed(
-        lambda value: (
+        lambda value: bool(
             isinstance(value, float | np.floating)
             and (0 < value <= 1 if up_to_one else 0 < value < 1)
         ),
@@ -84,7 +93,7 @@ def _is_direction(value: Any) -> bool:
 
 
 def _is_column(value: Any) -> bool:
-    return isinstance(value, str | Integral)
+    return isinstance(value, str | Integral | np.bool_)
 
 
 FINITE: Final = Allowed(_is_number, "a finite number")
@@ -107,10 +116,11 @@ _ALLOWED: Final = {
     "max_bins": whole(2, MAX_BINS) | _NONE,
     "cuts": _mapping(_is_column, _is_list, "{'age': [18, 25, 65]}") | _NONE,
     "categorical_features": Allowed(
-        lambda value: isinstance(value, str) or _is_list(value), "a list of columns"
+        lambda value: isinstance(value, str) or (_is_list(value) and all(map(_is_column, value))),
+        "a list of columns",
     )
     | _NONE,
-    "ordered": _mapping(_is_column, _is_list, "{'grade': ['A', 'B', 'C']}") | _NONE,
+    "ordered": _mapping(_is_column, _is_ordered_list, "{'grade': ['A', 'B', 'C']}") | _NONE,
     "pruning": _one_of("validation", "reduced_error", None),
     "pruning_loss": _one_of("brier", "error"),
     "validation_fraction": fraction(),

@@ -7,8 +7,11 @@ import polars as pl
 import pyarrow as pa
 from sklearn.metrics import accuracy_score, r2_score
 
+from frametree.counting.frame import FrameSource, read_weights
 from frametree.counting.measuring import rule_summaries, watching
 from frametree.counting.opening import is_in_memory, scored
+from frametree.counting.plan import Plan
+from frametree.counting.targets import check_target
 from frametree.errors import ColumnTypeError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import aligned, labelled
@@ -18,6 +21,7 @@ from frametree.tree.routing import leaf_values
 from frametree.tree.scores import plain_score
 from frametree.tree.tables import Table, as_table, is_pandas
 from frametree.tree.target import Label
+from frametree.tree.values import as_categories, describe_cells
 
 
 class Predicting(FittedTree):
@@ -79,10 +83,9 @@ class Predicting(FittedTree):
             for series in new:
                 data = data.append_column(series.name, series.to_arrow())
             return data
-        own = (
-            data.get_columns() if isinstance(data, pl.DataFrame) else map(table.series, table.names)
-        )
-        return pl.DataFrame([*own, *new])
+        if not isinstance(data, pl.DataFrame):
+            data = pl.DataFrame([table.series(name) for name in table.names])
+        return data.hstack(new)
 
     def to_expr(self, output: str = "prediction", positive: Label | None = None) -> pl.Expr:
         """The tree as a Polars expression. The options are those of `to_sql`.
@@ -105,9 +108,11 @@ class Predicting(FittedTree):
             source = watching(rows.source, tree, rows.target, rows.weight)
             return plain_score(tree, rule_summaries(source, tree))
         # Through scikit-learn, because a class that training never saw is simply a miss here.
-        table = rows.source.table  # type: ignore[attr-defined]
-        truth = table.series(rows.target)
-        truth = truth.cast(pl.Float64) if truth.dtype.is_decimal() else truth
-        weights = None if rows.weight is None else table.series(rows.weight).cast(float).to_numpy()
+        assert isinstance(rows.source, FrameSource) and rows.target is not None
+        table, plan = rows.source.table, Plan((), None, self._numeric, rows.weight)
+        rows.source.prepare(plan)  # It refuses an empty table and unusable weights.
+        truth = as_categories(table.cells(rows.target))
+        check_target(describe_cells(rows.target, truth), truth.null_count(), len(truth), plan)
+        weights = None if rows.weight is None else read_weights(table, rows.weight)
         metric = r2_score if self._numeric else accuracy_score
         return float(metric(truth.to_numpy(), self.predict(X), sample_weight=weights))

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from frametree.counting.measuring import rule_summaries
+from frametree.counting.measuring import measure, rule_summaries, watching
 from frametree.counting.plan import Plan
 from frametree.counting.source import Source
 from frametree.errors import ParameterError, listing, suggestion
@@ -27,10 +27,19 @@ class Editor:
         return rule_summaries(self.rows.prepare(replace(self.plan, features=(), tree=tree)), tree)
 
     def recounted(self, tree: Tree, fix: str) -> Tree:
-        by_rule = self.summaries(tree)
-        if empty := sorted(rule for rule, summary in by_rule.items() if not summary.rows):
+        """Missing and rare values are counted too, as the rules' words and drift rest on them."""
+        seen = measure(watching(self.rows, tree, self.plan.target, self.plan.weight), tree)
+        if empty := sorted(rule for rule, summary in seen.by_rule.items() if not summary.rows):
             raise ParameterError(f"No row would meet rule {listing(empty)}. {fix}")
-        return tree.with_summaries(tree.summaries(by_rule))
+        columns = tuple(
+            replace(
+                column,
+                missing_rows=seen.missing.get(column.name, column.missing_rows),
+                rare_rows=seen.unnamed.get(column.name, column.rare_rows),
+            )
+            for column in tree.columns
+        )
+        return replace(tree.with_summaries(tree.summaries(seen.by_rule)), columns=columns)
 
     def moved(self, tree: Tree, rule: int, name: str, to: object, old: object) -> Tree:
         index = _bound(tree, rule, column_named(tree, name), old)
@@ -53,8 +62,8 @@ class Editor:
             choices, _ = best_by_column(source, tree, settings, rule)
             if not choices:
                 raise ParameterError(
-                    f"Column {name!r} has no two values that could divide rule {rule}. "
-                    "Choose another column."
+                    f"Column {name!r} has no two values, or none of its cuts=, that could divide "
+                    f"rule {rule}. Choose another column, or give a threshold with at=."
                 )
             best = choices[0].split
             if isinstance(best, Threshold):
@@ -65,26 +74,18 @@ class Editor:
         else:
             splits = [Threshold(name, _given_cut(column, at), side) for side in (False, True)]
         tree = replace(tree, columns=tuple(column if c.name == name else c for c in tree.columns))
-        return self._best_of([_sprouted(tree, index, split, new_rule) for split in splits], index)
+        fix = "All the values would be on one side. Choose another at=, or leave it out."
+        trees = [self.recounted(_sprouted(tree, index, split, new_rule), fix) for split in splits]
+        return _best_of(trees, index)
 
-    def _best_of(self, trees: Sequence[Tree], index: int) -> Tree:
-        """Missing values take the side that they resemble or, if there are none, the larger."""
-        counted = [tree.with_summaries(tree.summaries(self.summaries(tree))) for tree in trees]
-        sides = [[node.summary for node in tree.nodes[index + 1 : index + 3]] for tree in counted]
-        if not all(side.rows for pair in sides for side in pair):
-            counted = [
-                t for t, pair in zip(counted, sides, strict=True) if all(s.rows for s in pair)
-            ]
-            if not counted:
-                raise ParameterError(
-                    f"All the rows of rule {trees[0].nodes[index + 1].rule} would be on one side. "
-                    "Choose another value for at=, or leave it out."
-                )
-            return counted[0]
-        if sides[0][0].rows == sides[-1][0].rows:
-            return counted[-1 if sides[0][0].rows > sides[0][1].rows else 0]
-        errors = [sum(side.weight * side.variance for side in pair) for pair in sides]
-        return counted[errors.index(min(errors))]
+
+def _best_of(trees: Sequence[Tree], index: int) -> Tree:
+    """Missing values take the side that they resemble or, if there are none, the larger."""
+    sides = [[node.summary for node in tree.nodes[index + 1 : index + 3]] for tree in trees]
+    if sides[0][0].rows == sides[-1][0].rows:
+        return trees[-1 if sides[0][0].rows > sides[0][1].rows else 0]
+    errors = [sum(side.weight * side.variance for side in pair) for pair in sides]
+    return trees[errors.index(min(errors))]
 
 
 def column_named(tree: Tree, name: str) -> Column:
@@ -96,7 +97,7 @@ def column_named(tree: Tree, name: str) -> Column:
 
 
 def merged(tree: Tree, rules: Collection[int]) -> Tree:
-    leaves = [tree.leaf_index(rule) for rule in set(rules)]
+    leaves = {tree.leaf_index(rule) for rule in rules} if len(rules) > 1 else set()
     if len(leaves) < 2:
         raise ParameterError("Name two or more rules to merge, as in merge(3, 4).")
     top = max(i for i, _ in tree.branches() if i < min(leaves) and max(leaves) < tree.ends[i])
@@ -145,6 +146,8 @@ def _named_levels(column: Column, at: object) -> frozenset:
     """One category or several. In an ordered column, one stands for all up to it."""
     several = isinstance(at, Iterable) and not isinstance(at, str)
     given = list(at) if isinstance(at, Iterable) and several else [at]
+    if not given:
+        raise ParameterError("at= is empty. Name the categories of one side, or leave it out.")
     for level in given:
         if level not in column.levels:
             raise ParameterError(

@@ -107,22 +107,25 @@ class Learner:
         alphas = path.candidates()
         if len(path.tree.nodes) == 1:
             return 0.0
-        check_enough_for_folds(path.tree.nodes[0].summary.rows, FOLDS)
         # The last tree is the root alone, however strong a fold's own first split may be.
         tried, losses = np.append(alphas[:-1], np.finfo(float).max), []
         for training, testing in part.folds(FOLDS):
             tree = self.before_complexity(training).tree
-            seen = tree.summaries(rule_summaries(self.source, tree, testing))
+            seen = tree.summaries(self.tested(tree, testing, FOLDS))
             by_node = node_losses(tree, seen, self.settings.pruning_loss)
             # Against the root's loss, so that a fold's own mix of classes adds no spread.
             if by_node[0]:
                 losses.append(self.path(tree).total_at(tried, by_node) / by_node[0])
         return float(alphas[within_one_standard_error(losses)]) if len(losses) > 1 else 0.0
 
-
-def check_enough_for_folds(rows: int, folds: int) -> None:
-    if rows < 2 * folds:
-        raise ColumnError(
-            f"{rows:,} rows (n_samples={rows}) are too few for {folds} folds. "
-            "Bring more rows, or do without cross-validation."
-        )
+    def tested(self, tree: Tree, fold: Part, folds: int) -> dict[int, Summary]:
+        """What the rules hold in the fold that the tree was fitted without."""
+        seen = rule_summaries(self.source, tree, fold)
+        held = sum(summary.rows for summary in seen.values())
+        rows = held + tree.nodes[0].summary.rows
+        if not held or rows < _FEWEST_HELD_OUT * folds:
+            raise ColumnError(
+                f"{rows:,} rows (n_samples={rows}) are too few for {folds} folds, each with its "
+                "share of every class. Bring more rows, or do without cross-validation."
+            )
+        return seen

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from frametree.counting.measuring import EVERYTHING, centres_of, leaf_regions
 from frametree.counting.source import CountSource
+from frametree.errors import ParameterError
 from frametree.learning.census import Census
 from frametree.learning.growing import Grower
 from frametree.learning.nodes import Choice
@@ -23,5 +24,7 @@ def best_by_column(
         tree.leaf_index(rule)
         region = leaf_regions(source, tree)[rule]
         (bud,), counts = Census(source).new_buds([region], centres_of(tree, [rule]))
+        if not bud.rows:
+            raise ParameterError(f"No row of these meets rule {rule}. Pass the training rows.")
     choices = Search(source, grower.criterion, grower.limits).by_column(bud, counts)
     return sorted(choices, key=lambda choice: -choice.gain), grower.limits.root_weight

@@ -23,7 +23,8 @@ def prices_of(
         for label, weight in settings.class_weight.items():
             weights[_index(target, label, "class_weight")] = weight
     elif settings.class_weight:
-        weights = 1 / (count * np.array(overall.means))
+        # A fold may lack a rare class.
+        weights = np.array([1 / (count * rate) if rate else 1.0 for rate in overall.means])
     prices *= weights[:, None]
     if count > 1 and not prices.any():
         raise ParameterError("With these class weights and costs no mistake matters. Raise one.")

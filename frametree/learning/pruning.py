@@ -8,6 +8,7 @@ import numpy as np
 from frametree.learning.criteria import Criterion
 from frametree.tree.model import Node, Stop, Tree
 from frametree.tree.splits import InSet, Threshold
+from frametree.tree.target import Label
 
 
 def cut(tree: Tree, branches: Iterable[int], limit: str, criterion: str) -> Tree:
@@ -77,7 +78,7 @@ def unhelpful_subtrees(tree: Tree, losses: np.ndarray) -> list[int]:
 
 def unanimous(tree: Tree) -> list[int]:
     """The branches whose rules all make one decision."""
-    decisions = tree.ascend(
+    decisions: list[list[Label]] = tree.ascend(
         lambda index: [tree.prediction(index)], lambda _, left, right: left if left == right else []
     )
     return [index for index, _ in tree.branches() if decisions[index]]

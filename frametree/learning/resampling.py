@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from frametree.counting.measuring import rule_summaries
 from frametree.counting.parts import Part
 from frametree.learning import pruning
-from frametree.learning.fitting import Learner, check_enough_for_folds
+from frametree.learning.fitting import Learner
 from frametree.tree.model import Tree
 from frametree.tree.scores import plain_score, skill, training_summaries
 
@@ -29,9 +28,7 @@ def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]
         grown: list[tuple[Learner, Tree]] = []
         for learner, own in zip(learners, trials, strict=True):
             tree = _fitted(learner, training, grown)
-            seen = rule_summaries(learner.source, tree, testing)
-            rows = tree.nodes[0].summary.rows + sum(summary.rows for summary in seen.values())
-            check_enough_for_folds(rows, folds)
+            seen = learner.tested(tree, testing, folds)
             scores = (
                 skill(tree, training_summaries(tree)),
                 skill(tree, seen),

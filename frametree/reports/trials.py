@@ -12,8 +12,9 @@ from frametree.learning.resampling import Trial
 from frametree.reports.display import Report
 from frametree.reports.plots import BLUE, GREY, INK, ORANGE, new_axes
 from frametree.reports.profile import SKILL_NOTE
+from frametree.tree.columns import Column
 from frametree.tree.model import Tree
-from frametree.tree.splits import InSet, Threshold
+from frametree.tree.splits import InSet, IsMissing, Split
 from frametree.tree.wording import Wording
 
 if TYPE_CHECKING:
@@ -110,9 +111,8 @@ def comparison(
 def stability(trees: Sequence[Tree], fraction: float) -> Report:
     found: dict[str, Counter[str]] = {kind: Counter() for kind in ("first", "column", "split")}
     for tree in trees:
-        # Whatever side missing values take, the threshold or set is the same one.
         sides = {
-            Wording().side(column, _without_missing(split), left=True)
+            Wording().side(column, _usual_form(split, column), left=True)
             for _, split in tree.branches()
             if (column := tree.column_named[split.column])
         }
@@ -133,5 +133,10 @@ def stability(trees: Sequence[Tree], fraction: float) -> Report:
     return Report("What recurs", pl.DataFrame(rows, ["kind", "item", "share"], orient="row"), notes)
 
 
-def _without_missing(split: Any) -> Any:
-    return replace(split, missing_left=False) if isinstance(split, Threshold | InSet) else split
+def _usual_form(split: Split, column: Column) -> Split:
+    """A split is the same one whichever side missing values take, and whichever side is listed."""
+    if isinstance(split, InSet) and not column.rare_rows:
+        sides = split.levels, frozenset(column.levels) - split.levels
+        listed = min(sides, key=lambda side: (len(side) or np.inf, sorted(side)))
+        split = replace(split, levels=listed)
+    return split if isinstance(split, IsMissing) else replace(split, missing_left=False)

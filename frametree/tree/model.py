@@ -1,6 +1,6 @@
 """The frozen tree. Nodes lie flat, so that no depth can overflow a stack."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final, TypeVar
@@ -94,7 +94,7 @@ class Tree:
         return {node.rule: index for index, node in enumerate(self.nodes) if not node.split}
 
     def leaf_index(self, rule: int) -> int:
-        if rule not in self.leaves:
+        if not isinstance(rule, Hashable) or rule not in self.leaves:
             raise ParameterError(
                 f"There is no rule {rule!r}. Choose from {listing(sorted(self.leaves))}."
             )

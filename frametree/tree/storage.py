@@ -97,6 +97,8 @@ def _to_plain(value: Any) -> Any:
 
 def _from_plain(value: Any, expected: Any) -> Any:
     """Build a value of the annotated type, and refuse anything else."""
+    if type(value) is str:
+        value.encode()  # JSON can spell half a character, which no other format can hold.
     if type(value) is expected and (expected is not float or math.isfinite(value)):
         return value
     options = get_args(expected)
@@ -111,10 +113,10 @@ def _from_plain(value: Any, expected: Any) -> Any:
     elif options and isinstance(value, list):
         return get_origin(expected)(_from_plain(item, options[0]) for item in value)
     elif is_dataclass(expected) and isinstance(value, dict):
-        record = expected
-        types = _field_types(record)
+        kind: Any = expected
+        types = _field_types(kind)
         if value.keys() == types.keys():
-            return record(**{name: _from_plain(value[name], types[name]) for name in types})
+            return kind(**{name: _from_plain(value[name], types[name]) for name in types})
     elif expected is float and type(value) is int:
         return float(value)
     elif isinstance(expected, type) and issubclass(expected, StrEnum):
