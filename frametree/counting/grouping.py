@@ -1,4 +1,9 @@
-"""The group-by that turns rows' slots into counts."""
+"""The group-by that turns rows' slots into counts.
+
+A row's class, node, column and slot are packed into one key. NumPy sorts the keys with vector
+instructions, and Polars then groups them in one pass, which is twice as fast as hashing them.
+Weights and targets would not follow their keys through that sort, so NumPy adds them up by key.
+"""
 
 from collections.abc import Sequence
 from typing import Final
@@ -8,50 +13,56 @@ import polars as pl
 
 from frametree.tree.threads import map_in_threads
 
-_BLOCK: Final = 1 << 18  # Keys grouped at a time, so that they stay in the processor's cache.
+_BLOCK: Final = 1 << 17  # Keys grouped at a time, so that they stay in the processor's cache.
 
 
 def sum_by_slot(
     slots: np.ndarray,
-    offsets: np.ndarray,
+    sizes: np.ndarray,
     rows: np.ndarray | None,
-    bases: np.ndarray,
+    groups: np.ndarray,
+    group_count: int,
     amounts: Sequence[np.ndarray],
-    size: int,
 ) -> np.ndarray:
-    """For each of `size` keys, its rows and then its total of each amount.
+    """Rows, and then the total of each amount, by [sum, group, slot].
 
-    `slots` is by [column, row]. Each of the `rows` has one key in each column: its base, which
-    packs its class and node, plus the column's offset, plus its slot.
+    `slots` is by [column, row], and each column has `sizes` of them. `groups` and `amounts` have
+    an entry for each of `rows`, or for every row if that is None.
     """
-    sums, height = np.zeros((1 + len(amounts), size)), len(bases)
-    offsets = offsets.astype(bases.dtype)[:, None]
-    width = max(1, _BLOCK // max(height, 1))
+    height, edges = len(groups), np.append(0, sizes.cumsum())
+    sums = np.zeros((1 + len(amounts), group_count, edges[-1]))
+    if not height or not len(sizes):
+        return sums
+    firsts = [*range(0, len(sizes), max(1, _BLOCK // height)), len(sizes)]
+    stride = int(np.diff(edges[firsts]).max())
+    key_type = np.uint32 if group_count * stride < 2**32 else np.uint64
+    bases = np.multiply(groups, stride, dtype=key_type, casting="unsafe")
 
-    def add_columns(first: int) -> None:
-        columns = slice(first, first + width)
+    def add_columns(block: int) -> None:
+        first, stop = firsts[block : block + 2]
+        own, offsets = slots[first:stop], (edges[first:stop, None] - edges[first]).astype(key_type)
+        totals = np.zeros((len(sums), group_count * stride))
         for start in range(0, height, _BLOCK):
             some = slice(start, start + _BLOCK)
-            block = slots[columns]
-            block = block[:, some] if rows is None else block.take(rows[some], axis=1, mode="clip")
-            keys = block + bases[some]
-            keys += offsets[columns]
-            groups = _group(keys, [amount[some] for amount in amounts])
-            found, *totals = (column.to_numpy() for column in groups.get_columns())
-            # Threads work on different columns, and so never on the same key.
-            found = found.astype(np.intp)
-            for into, total in zip(sums, totals, strict=True):
-                into[found] = into[found] + total if start else total
+            keys = own[:, some] if rows is None else own.take(rows[some], axis=1, mode="clip")
+            keys = keys + bases[some]
+            own_amounts = [amount[some] for amount in amounts]
+            if len(own) > 1:
+                keys += offsets
+                own_amounts = [np.tile(amount, len(own)) for amount in own_amounts]
+            _add_up(keys.ravel(), own_amounts, totals)
+        found = totals.reshape(len(sums), group_count, stride)
+        sums[..., edges[first] : edges[stop]] = found[..., : edges[stop] - edges[first]]
 
-    map_in_threads(add_columns, range(0, len(slots), width), len(slots) * height)
+    map_in_threads(add_columns, range(len(firsts) - 1), len(slots) * height)
     return sums
 
 
-def _group(keys: np.ndarray, amounts: Sequence[np.ndarray]) -> pl.DataFrame:
-    flat = keys.ravel()
-    if not amounts:
-        # NumPy sorts with vector instructions, and Polars groups sorted keys without hashing.
-        flat.sort()
-        return pl.Series("key", flat).set_sorted().value_counts()
-    columns = {str(at): np.tile(amount, len(keys)) for at, amount in enumerate(amounts)}
-    return pl.DataFrame({"key": flat, **columns}).group_by("key").agg(pl.len(), pl.sum(*columns))
+def _add_up(keys: np.ndarray, amounts: Sequence[np.ndarray], totals: np.ndarray) -> None:
+    if amounts:
+        places = keys.astype(np.intp)
+        for total, amount in zip(totals[1:], amounts, strict=True):
+            total += np.bincount(places, amount, len(total))
+    keys.sort()
+    found, rows = pl.Series("key", keys).set_sorted().value_counts().get_columns()
+    totals[0][found.to_numpy().astype(np.intp)] += rows.to_numpy()
