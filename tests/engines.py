@@ -22,6 +22,7 @@ import pytest
 from frametree.sql.dialects import dialect_named
 
 ZONE = "America/New_York"
+_NANOSECONDS = cs.datetime("ns")
 _numbers = itertools.count(1)
 
 
@@ -86,9 +87,9 @@ def _type_name(dtype: pl.DataType, types: dict) -> str:
     ]
 
 
-def _in_microseconds(frame: pl.DataFrame) -> pl.DataFrame:
+def _in_microseconds(frame: pl.DataFrame, moments: pl.Expr = _NANOSECONDS) -> pl.DataFrame:
     return frame.with_columns(
-        cs.datetime("ns").dt.cast_time_unit("us"),
+        moments.dt.cast_time_unit("us"),
         (cs.time().to_physical() // 1000 * 1000).cast(pl.Time),
     )
 
@@ -111,6 +112,11 @@ class DuckDB(Engine):
 
     def execute(self, sql):
         return self.connection.execute(sql).fetchall()
+
+    def holdable(self, frame):
+        if self.execute("FROM duckdb_types() WHERE type_name = 'timestamptz_ns'"):
+            return frame
+        return _in_microseconds(frame, cs.datetime("ns", time_zone="*"))
 
     def create(self, table, frame):
         self.connection.register("incoming", frame.to_arrow())
