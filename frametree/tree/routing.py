@@ -6,10 +6,12 @@ and rows are picked out only between blocks.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
 
+from frametree.errors import ColumnError, listing, suggestion
 from frametree.tree.columns import Level
 from frametree.tree.model import Tree
 from frametree.tree.splits import InSet
@@ -39,6 +41,16 @@ def leaf_values(tree: Tree, table: Table, by_node: np.ndarray) -> np.ndarray:
     return found
 
 
+def _check_has_used_columns(tree: Tree, names: Sequence[str]) -> None:
+    if absent := {column.name for column in tree.used_columns}.difference(names):
+        others = [name for name in names if name not in tree.column_named]
+        hint = f" {suggestion(min(absent), others)}" if others else ""
+        raise ColumnError(
+            f"The rules test {listing(sorted(absent))}, which the table lacks. "
+            f"Add it, or rename the column that holds it.{hint}"
+        )
+
+
 def _read_used_columns(tree: Tree, table: Table) -> dict[str, Values]:
     listed: defaultdict[str, set[Level]] = defaultdict(set)
     if any(column.categorical for column in tree.used_columns):
@@ -46,6 +58,7 @@ def _read_used_columns(tree: Tree, table: Table) -> dict[str, Values]:
             if isinstance(split, InSet):
                 listed[split.column] |= split.levels
     columns = tree.used_columns
+    _check_has_used_columns(tree, table.names)
     values = map_in_threads(
         lambda column: Values.read(table.cells(column.name), column, sorted(listed[column.name])),
         columns,
