@@ -1,5 +1,6 @@
 """Small decision trees from data frames, as exact SQL and rule tables for reviewers."""
 
+from frametree.counting.opening import SqlTable
 from frametree.errors import FrameTreeError, FrameTreeWarning
 from frametree.estimators.classifier import FrameTreeClassifier
 from frametree.estimators.regressor import FrameTreeRegressor
@@ -13,6 +14,7 @@ __all__ = [
     "FrameTreeRegressor",
     "FrameTreeWarning",
     "RuleTable",
+    "SqlTable",
     "load",
 ]
 

@@ -13,7 +13,7 @@ from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
 from frametree.tree.tables import as_table
 
-__all__ = ["SqlTable", "is_in_memory", "open_source", "scored"]
+__all__ = ["SqlTable", "glance_at", "is_in_memory", "open_source", "scored"]
 
 _SPARK_FRAMES = ("pyspark.sql.dataframe", "pyspark.sql.connect.dataframe")
 
@@ -33,7 +33,12 @@ def scored(data: Any, tree: Tree, outputs: Sequence[Output]) -> Any:
     return _open_elsewhere(data).scored(tree, outputs)
 
 
-def _open_elsewhere(data: Any) -> Any:
+def glance_at(data: Any) -> Any:
+    """A source whose `names` and `preview` cost no scan, for rows that are not in memory."""
+    return _open_elsewhere(data, glancing=True)
+
+
+def _open_elsewhere(data: Any, glancing: bool = False) -> Any:
     if isinstance(data, pl.LazyFrame):
         from frametree.counting.lazy.source import LazySource
 
@@ -41,7 +46,7 @@ def _open_elsewhere(data: Any) -> Any:
     if isinstance(data, SqlTable):
         from frametree.counting.warehouse.source import SqlSource
 
-        return SqlSource(data)
+        return SqlSource(data, glancing)
     from frametree.counting.warehouse.spark import SparkSource
 
     return SparkSource(data)

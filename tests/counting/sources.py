@@ -9,11 +9,8 @@ import polars as pl
 import polars.selectors as cs
 import pytest
 
-from frametree.counting.lazy import batches, source
 from frametree.counting.opening import SqlTable
-from tests.engines import ENGINES, Engine
-
-HOMES = ["stream", *ENGINES]
+from tests.engines import Engine
 
 
 @dataclass
@@ -34,22 +31,12 @@ class Home:
         return frame, connection.table(name) if self.name == "spark" else SqlTable(connection, name)
 
 
-@pytest.fixture
-def streaming(monkeypatch):
-    """Even a small LazyFrame is streamed, in several batches."""
-    monkeypatch.setattr(source, "HELD_CELLS", 0)
-    monkeypatch.setattr(batches, "BATCH_CELLS", 6_000)
-
-
-@pytest.fixture(params=HOMES)
-def home(request, engine_named, streaming) -> Home:
-    return Home(request.param, None if request.param == "stream" else engine_named(request.param))
-
-
 def of_every_kind(codes: np.ndarray) -> pl.DataFrame:
     """A column of each ordered kind, rising with its own row of `codes`."""
     code = [pl.Series(own, dtype=pl.Int64) for own in codes]
-    moment = pl.Series([datetime(2023, 11, 1) + timedelta(seconds=600.25 * int(n)) for n in code[6]])
+    moment = pl.Series(
+        [datetime(2023, 11, 1) + timedelta(seconds=600.25 * int(n)) for n in code[6]]
+    )
     return pl.DataFrame(
         {
             "float": code[0] * 0.37 - 2,
@@ -59,7 +46,9 @@ def of_every_kind(codes: np.ndarray) -> pl.DataFrame:
             "decimal": (code[4] * 0.35 - 1).round(2).cast(pl.Decimal(38, 2)),
             "date": [date(1969, 12, 20) + timedelta(days=3 * int(n)) for n in code[5]],
             "datetime": moment,
-            "zoned": (code[7] * 3_600_000_001 + 1_699_140_000 * 10**6).cast(pl.Datetime("us", "UTC")),
+            "zoned": (code[7] * 3_600_000_001 + 1_699_140_000 * 10**6).cast(
+                pl.Datetime("us", "UTC")
+            ),
             "time": (code[8] * 7_000_001_000).cast(pl.Time),
         }
     )

@@ -13,13 +13,11 @@ from frametree.counting.opening import SqlTable, open_source
 from frametree.counting.plan import Plan
 from frametree.errors import ColumnError
 from frametree.tree.splits import Threshold
-from tests.counting.sources import (  # noqa: F401
+from tests.counting.sources import (
     assert_same_tree,
     few_valued,
-    home,
     of_every_kind,
     smooth,
-    streaming,
     with_holes,
 )
 

@@ -13,7 +13,7 @@ from frametree.tree.values import as_categories, ticks_of
 
 _MOST_CELLS: Final = 16_384
 _EVERY_VALUE: Final = -1
-# A category that can be named has a 100,000th of the rows, so twice as many counters cannot lose it.
+# A category that can be named has a 100,000th of the rows, so this many counters cannot lose it.
 MOST_COUNTERS: Final = 200_000
 
 

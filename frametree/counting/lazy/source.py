@@ -11,6 +11,7 @@ from frametree.counting.lazy.batches import Stream, reading
 from frametree.counting.lazy.streamed import StreamedRows
 from frametree.counting.lazy.survey import Surveyor
 from frametree.counting.plan import Plan
+from frametree.counting.preview import Preview
 from frametree.counting.source import CountSource
 from frametree.tree.columns import Column, check_same_kind, describe_dtype
 from frametree.tree.expressions import output_expression, rule_expression
@@ -46,6 +47,11 @@ class LazySource:
                     return StreamedRows(stream, plan, survey, surveyor.rows, surveyor.heaviest)
         whole = pl.concat(held, rechunk=True) if held else pl.DataFrame(schema=schema)
         return FrameSource(as_table(whole)).prepare(plan)
+
+    def preview(self, plan: Plan) -> Preview:
+        with reading():
+            read = Stream(self._frame, self.names).select(plan.names).explain()
+        return Preview(2, 1, {"Polars' plan for a scan of every column": read})
 
     def scored(self, tree: Tree, outputs: Sequence[Output]) -> pl.LazyFrame:
         rule = rule_expression(tree, {c.name: self._found(c) for c in tree.used_columns})

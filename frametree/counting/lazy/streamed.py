@@ -71,7 +71,9 @@ class StreamedRows(ScannedRows):
     def zoom(
         self, regions: Sequence[Path], centres: np.ndarray, windows: Mapping[int, Windows]
     ) -> dict[int, Detail]:
-        lenses = {at: _Lens(self, self.survey.bins[at], own, centres) for at, own in windows.items()}
+        lenses = {
+            at: _Lens(self, self.survey.bins[at], own, centres) for at, own in windows.items()
+        }
         names = [lens.bins.column.name for lens in lenses.values()]
         for batch in self._batches(regions, names, "placing thresholds"):
             for lens in lenses.values():

@@ -8,8 +8,8 @@ import numpy as np
 from frametree.counting.details import joined_groups
 from frametree.counting.paths import Path, ScannedRows
 from frametree.counting.source import Detail, Survey, Tally, Windows, changed_between_scans
-from frametree.counting.warehouse.grouping import Grouping, in_batches
-from frametree.counting.warehouse.relation import Router, amount
+from frametree.counting.warehouse.grouping import in_batches
+from frametree.counting.warehouse.relation import Router
 from frametree.counting.warehouse.slots import Slotting
 from frametree.counting.warehouse.survey import Scan
 from frametree.counting.warehouse.zooming import Look, Zoom
@@ -50,10 +50,8 @@ class CountedRows(ScannedRows):
         engine, outcome = self.router.relation.engine, self.survey.outcome
         binned, width, before = by_slot.shape[2], outcome.width, None
         keys = [slotting.key for slotting in self.slottings] if binned else []
-        amounts = [amount(power) for power in outcome.powers[1:]]
         for some in in_batches(keys, engine):
-            cell, keyed = f"region * {width} + label", f"region < {binned}"
-            grouping = Grouping(engine, routed, keys[some], cell, amounts, keyed)
+            grouping = self.router.grouping(routed, keys[some], binned)
             whole, *by_key = grouping.read(self.scan(grouping.query(), "counting"))
             rows = dict(zip(whole.cells.tolist(), whole.sums[0].tolist(), strict=True))
             if -1 in rows or sum(rows.values()) != self.rows or before not in (None, rows):

@@ -13,7 +13,8 @@ class Spread(Enum):
     """How one scan serves a group-by for each column."""
 
     GROUPING_SETS = auto()
-    EXPLODE = auto()  # Each row becomes one row for each column.
+    UNNEST = auto()  # Each row becomes one row for each column.
+    EXPLODE = auto()  # Likewise, and only then are most keys worked out.
     UNION = auto()  # The keys are worked out once, and each column is grouped in turn.
 
 
@@ -27,21 +28,24 @@ class Engine:
     zoned: str
     time: str
     as_text: str = "CAST({x} AS TEXT)"
-    floor: str = "FLOOR({x})"
-    ceiling: str = "CEIL({x})"
     slot: str = "CAST(FLOOR({x}) AS INTEGER)"  # Of a small double that is not negative.
+    search: str | None = None  # How many of the sorted doubles `{edges}` are at most `{x}`.
+    array: str = "ARRAY[{x}]"
+    distinct: str = "COUNT(DISTINCT {x})"
     # Ends a subquery whose expressions would otherwise be copied to each place that uses them.
     fence: str = ""
     kept: str = ""  # Makes a WITH clause run once.
+    types_need_a_scan: bool = False
     most_keys: int = 100  # In one query.
 
+    @property
+    def most_extents(self) -> int:
+        return 2 * self.most_keys
 
-def _endless(seconds: str) -> str:
-    """DuckDB's infinite moments have no epoch."""
-    return f"COALESCE({seconds}, CASE WHEN {{x}} > 'epoch' THEN 1e308 WHEN {{x}} < 'epoch' THEN -1e308 END)"
 
-
-_DUCKDB_EPOCH: Final = _endless("epoch({x})")
+_DUCKDB_EPOCH: Final = (  # Its infinite moments have no epoch.
+    "COALESCE(epoch({x}), CASE WHEN {x} > 'epoch' THEN 1e308 WHEN {x} < 'epoch' THEN -1e308 END)"
+)
 _POSTGRES_EPOCH: Final = "date_part('epoch', {x})"
 _SQLITE_EPOCH: Final = "(julianday({x}) - 2440587.5) * 86400"
 _MYSQL_EPOCH: Final = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {x}) / 1e6"
@@ -54,8 +58,9 @@ _ENGINES: Final = (
     ),
     Engine(
         dialects.POSTGRES,
-        Spread.GROUPING_SETS,
+        Spread.UNNEST,  # Its grouping sets sort the table for each column, in one process.
         *(_POSTGRES_EPOCH,) * 4,
+        search="width_bucket({x}, '{{{edges}}}'::FLOAT8[])",
         fence=" OFFSET 0",
     ),
     Engine(
@@ -67,6 +72,7 @@ _ENGINES: Final = (
         slot="CAST({x} AS INTEGER)",
         fence=" LIMIT -1 OFFSET 0",
         kept="MATERIALIZED ",
+        types_need_a_scan=True,
     ),
     Engine(
         dialects.MYSQL,
@@ -96,6 +102,8 @@ _ENGINES: Final = (
         time="time_diff('MICROSECOND', TIME '00:00:00', {x}) / 1e6",
         as_text="CAST({x} AS STRING)",
         slot="CAST({x} AS INT)",
+        array="array({x})",
+        distinct="size(collect_set({x}))",
     ),
 )
 

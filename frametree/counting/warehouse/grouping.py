@@ -15,9 +15,24 @@ from frametree.sql.conditions import as_double
 
 
 @dataclass(frozen=True, slots=True)
+class SharedFormula:
+    """A key as steps that are the same for every column, and constants that are not.
+
+    Spark turns a query into one Java method, which runs many times slower once it is too long to
+    compile. With one formula for all the columns it stays short. In a step, `v` is the `number`,
+    `{c}` the array of constants, and `i` the last step's result, or at first where they start.
+    """
+
+    number: str
+    constants: Sequence[float]
+    steps: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
 class Key:
     sql: str
     as_text: Callable[[str], str] | None = None  # None: a double holds it exactly.
+    shared: SharedFormula | None = None  # Another way to write `sql`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +85,7 @@ class Grouping:
         spread = self.engine.spread if self.keys else Spread.UNION
         return {
             Spread.GROUPING_SETS: self._by_grouping_sets,
+            Spread.UNNEST: self._by_unnesting,
             Spread.EXPLODE: self._by_exploding,
             Spread.UNION: self._by_union,
         }[spread]()
@@ -91,6 +107,10 @@ class Grouping:
     @property
     def _amount_names(self) -> list[str]:
         return [f"a{at}" for at in range(len(self.amounts))]
+
+    @property
+    def _nothing(self) -> tuple[str, str]:
+        return as_double("NULL", self.engine.dialect), self.engine.as_text.format(x="NULL")
 
     def _rows(self, keys: Sequence[str]) -> str:
         amounts = map("{} AS {}".format, self.amounts, self._amount_names)
@@ -122,22 +142,59 @@ class Grouping:
         rows = nested(self._rows(self._key_columns()), "keyed")
         return select(answer, rows, f"\nGROUP BY GROUPING SETS ({sets})")
 
+    def _arrays(self, lanes: Sequence[tuple[str | None, str | None]]) -> tuple[str, str | None]:
+        """Each row's keys as an array of numbers and, if need be, one of texts."""
+        numbers, texts = (
+            self._array([nothing, *(x or "NULL" for x in lane)], ",\n    ")
+            for nothing, *lane in zip(self._nothing, *lanes, strict=True)
+        )
+        return numbers, texts if any(text for _, text in lanes) else None
+
+    def _array(self, items: Sequence[str], comma: str) -> str:
+        """Only the first item, for a row that needs no keys."""
+        whole, short = (self.engine.array.format(x=x) for x in (comma.join(items), items[0]))
+        return first_of([(self.keyed, whole)], short) if self.keyed else whole
+
+    def _by_place(self, rows: str, has_text: bool) -> str:
+        answer = self._answer("place", "number", "word" if has_text else "NULL")
+        tail = "\nGROUP BY place, cell, number" + ", word" * has_text
+        return select(answer, nested(rows, "spread"), tail)
+
+    def _by_unnesting(self) -> str:
+        numbers, texts = self._arrays([self._lanes(key, key.sql) for key in self.keys])
+        places = self._array([str(at) for at in range(len(self.keys) + 1)], ", ")
+        items = [f"unnest({places}) AS place", f"unnest({numbers}) AS number"]
+        items += [f"unnest({texts}) AS word"] if texts else []
+        return self._by_place(self._rows(items), bool(texts))
+
     def _by_exploding(self) -> str:
-        numbers, texts = zip(*(self._lanes(key, key.sql) for key in self.keys), strict=True)
-
-        def array(lane: Sequence[str | None]) -> str:
-            whole = "array(\n    " + ",\n    ".join(x or "NULL" for x in [None, *lane]) + ")"
-            return first_of([(self.keyed, whole)], "array(NULL)") if self.keyed else whole
-
-        arrays = [f"{array(numbers)} AS numbers", *[f"{array(texts)} AS texts"] * any(texts)]
-        rows = nested(self._rows(arrays), "keyed")
-        rows += "\nLATERAL VIEW posexplode(numbers) spread AS place, number"
-        text = "texts[place]" if any(texts) else "NULL"
-        tail = "\nGROUP BY place, cell, number" + f", {text}" * any(texts)
-        return select(self._answer("place", "number", text), rows, tail)
+        numbers, texts = self._arrays(
+            [self._lanes(key, key.shared.number if key.shared else key.sql) for key in self.keys]
+        )
+        # Without "outer", Spark would work out each array twice, once to see if it is empty.
+        items = [f"posexplode_outer({numbers}) AS (place, v)"]
+        rows = self._rows(items + ([f"{texts} AS words"] if texts else []))
+        kept = ["cell", *self._amount_names, "place", *(["words"] if texts else [])]
+        shared = {at: key.shared for at, key in enumerate(self.keys, start=1) if key.shared}
+        number = "v"
+        if shared:
+            some = next(iter(shared.values()))
+            table = [shared.get(at, some).constants for at in range(len(self.keys) + 1)]
+            # As one string, which is far quicker to parse than thousands of literals.
+            listed = ",".join(repr(float(x)) for constants in table for x in constants)
+            lookup = f"CAST(split('{listed}', ',') AS ARRAY<DOUBLE>)"
+            *steps, last = (step.format(c=lookup) for step in some.steps)
+            for step in [f"place * {len(some.constants)}", *steps]:
+                rows = select([*kept, "v", f"{step} AS i"], nested(rows, "stepped"))
+            as_given = [f"place = {at}" for at in range(1, len(table)) if at not in shared]
+            choices = [("v IS NULL OR isnan(v)", "NULL")]
+            choices += [(" OR ".join(as_given), "v")] if as_given else []
+            number = first_of(choices, last)
+        items = [*kept, f"{number} AS number", *(["words[place] AS word"] if texts else [])]
+        return self._by_place(select(items, nested(rows, "exploded")), bool(texts))
 
     def _by_union(self) -> str:
-        nothing = as_double("NULL", self.engine.dialect), self.engine.as_text.format(x="NULL")
+        nothing = self._nothing
         if not self.keys:
             rows = nested(self._rows([]), "keyed")
             return select(self._answer("0", *nothing), rows, "\nGROUP BY cell")

@@ -14,12 +14,12 @@ import numpy as np
 from frametree.counting.bins import Binning, Bins, as_ticks
 from frametree.counting.details import tick_size
 from frametree.counting.warehouse.fields import HUGE, Field, double
-from frametree.counting.warehouse.grouping import first_of
+from frametree.counting.warehouse.grouping import Key, SharedFormula, first_of
 from frametree.tree.columns import Column, Kind
 
 _CELLS_IN_E: Final = 64  # Cells from one distance to e times that distance.
 _LEAST_LOG: Final = -750  # Below the logarithm of any double, so that cells have a value's sign.
-_MOST_RAMPS: Final = 16
+_MOST_RAMPS: Final = 14  # With the bins at either end, four comparisons tell them apart.
 _SHORT: Final = 1 - 1e-9  # Rounding then never lifts a ramp's last value into the next ramp.
 
 
@@ -34,19 +34,23 @@ class Grid:
     def _origin(self) -> float:
         return min(max(0.0, self.least), self.greatest)
 
-    def cell(self, field: Field) -> str:
-        x, engine = field.number, field.engine
-        origin, huge = double(self._origin, engine), double(HUGE, engine)
+    def key(self, field: Field) -> Key:
+        """Each value's cell."""
+        engine = field.engine
 
-        def cell_at(distance: str) -> str:
-            return engine.floor.format(x=f"(LN({distance}) + {-_LEAST_LOG}) * {_CELLS_IN_E}")
+        def cell(x: str, origin: str) -> str:
+            def at(distance: str) -> str:
+                return f"FLOOR((LN({distance}) + {-_LEAST_LOG}) * {_CELLS_IN_E})"
 
-        choices = [
-            (f"{x} = {origin} OR ABS({x}) > {huge}", "0"),
-            (f"{x} > {origin}", cell_at(f"{x} - {origin}")),
-            (f"{x} < {origin}", "-" + cell_at(f"{origin} - {x}")),
-        ]
-        return field.if_present(first_of(choices))
+            choices = [
+                (f"{x} = {origin} OR ABS({x}) > {double(HUGE, engine)}", "0"),
+                (f"{x} > {origin}", at(f"{x} - {origin}")),
+                (f"{x} < {origin}", "-" + at(f"{origin} - {x}")),
+            ]
+            return first_of(choices)
+
+        shared = SharedFormula(field.number, [self._origin], [cell("v", "{c}[i]")])
+        return Key(field.if_present(cell(field.number, double(self._origin, engine))), None, shared)
 
     def spans(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each cell starts and ends."""
@@ -92,9 +96,12 @@ class Ramps:
         width = self.knots[ramp + 1] - self.knots[ramp]
         return min((self.firsts[ramp + 1] - self.firsts[ramp]) * _SHORT / width, HUGE)
 
-    def slot(self, field: Field) -> str:
-        """NULL for a missing value."""
+    def key(self, field: Field) -> Key:
+        """Each value's slot, or NULL if it is missing."""
         x, engine, last = field.number, field.engine, len(self.knots) - 1
+        if engine.search:
+            edges = ",".join(map(repr, np.nextafter(self._edges, np.inf).tolist()))
+            return Key(field.if_present(engine.search.format(x=x, edges=edges)))
 
         def among(start: int, stop: int) -> str:
             """A binary search of the ramps, with -1 and `last` for the bins at either end."""
@@ -107,14 +114,35 @@ class Ramps:
             knot, slope = (double(v, engine) for v in (self.knots[start], self._slope(start)))
             return f"({x} - {knot}) * {slope} + {self.firsts[start]}"
 
-        return engine.slot.format(x=first_of([(field.is_missing, "NULL")], among(-1, last + 1)))
+        slot = engine.slot.format(x=first_of([(field.is_missing, "NULL")], among(-1, last + 1)))
+        return Key(slot, shared=self._by_lookup(field))
 
-    def bins(self, column: Column) -> Bins:
-        edges = [
+    def _by_lookup(self, field: Field) -> SharedFormula:
+        """The same search and the same arithmetic, with the figures in four rows of a table."""
+        size, last, huge = _MOST_RAMPS + 2, len(self.knots) - 1, double(HUGE, field.engine)
+        table = np.zeros((4, size))
+        table[0] = np.inf
+        table[0, : last + 1] = table[1, 1 : last + 2] = self.knots
+        table[2, 1 : last + 1] = [self._slope(ramp) for ramp in range(last)]
+        table[3, 1 : last + 2] = self.firsts
+        halves = [size >> step for step in range(1, size.bit_length())]
+        search = [f"i + IF(v > {{c}}[i + {half - 1}], {half}, 0)" for half in halves]
+        knot, slope, first = (f"{{c}}[i + {row * size}]" for row in (1, 2, 3))
+        slot = f"(LEAST(GREATEST(v, -{huge}), {huge}) - {knot}) * {slope} + {first}"
+        steps = [*search, field.engine.slot.format(x=slot)]
+        return SharedFormula(field.number, table.ravel().tolist(), steps)
+
+    @property
+    def _edges(self) -> list[float]:
+        """Where each bin but the last ends."""
+        return [
             self.knots[ramp] + step / self._slope(ramp)
             for ramp in range(len(self.knots) - 1)
             for step in range(self.firsts[ramp + 1] - self.firsts[ramp])
         ] + [self.knots[-1]]
+
+    def bins(self, column: Column) -> Bins:
+        edges = self._edges
         if column.kind is Kind.FLOAT:
             lows = np.append(edges[0], np.nextafter(edges, np.inf))
             highs = np.append(edges, lows[-1])

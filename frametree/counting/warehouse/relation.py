@@ -12,7 +12,7 @@ from frametree.counting.paths import Path, routing_tree
 from frametree.counting.plan import Plan
 from frametree.counting.warehouse.engines import Engine
 from frametree.counting.warehouse.fields import Field, double
-from frametree.counting.warehouse.grouping import first_of, nested, select
+from frametree.counting.warehouse.grouping import Grouping, Key, first_of, nested, select
 from frametree.counting.warehouse.restating import restated
 from frametree.sql.case import CaseWriter, Options
 from frametree.sql.conditions import as_double
@@ -120,6 +120,12 @@ class Router:
             centre = by_region([*centres.tolist(), 0.0].__getitem__)
             items.append(f"{relation.target.number} - {centre} AS deviation")
         return nested(select(items, rows, engine.fence), "routed")
+
+    def grouping(self, routed: str, keys: Sequence[Key], binned: int) -> Grouping:
+        """By region and class, and for the first `binned` regions also by each key."""
+        cell = f"region * {self.outcome.width} + label"
+        amounts = [amount(power) for power in self.outcome.powers[1:]]
+        return Grouping(self.relation.engine, routed, keys, cell, amounts, f"region < {binned}")
 
     @cached_property
     def _label(self) -> str:

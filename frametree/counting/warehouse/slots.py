@@ -11,7 +11,6 @@ from frametree.counting.bins import Binning, Bins
 from frametree.counting.source import changed_between_scans
 from frametree.counting.warehouse.fields import Field
 from frametree.counting.warehouse.grouping import Key, first_of
-from frametree.counting.warehouse.ramps import Ramps
 from frametree.sql.conditions import at_most
 from frametree.sql.literals import literal
 from frametree.tree.columns import Cut, Kind, Level
@@ -36,10 +35,6 @@ class Slotting:
     slot_of: dict[Level, int] | None = None  # None: the key is the slot.
 
     @classmethod
-    def of_ramps(cls, field: Field, bins: Bins, ramps: Ramps) -> "Slotting":
-        return cls(field, bins, Key(ramps.slot(field)))
-
-    @classmethod
     def of(cls, field: Field, bins: Bins, pooled: bool = True) -> "Slotting":
         """Without `pooled`, every category is known to be one of the levels."""
         if bins.binning is Binning.CUTS:
@@ -62,7 +57,8 @@ class Slotting:
         if self.slot_of is None:
             return np.nan_to_num(fetched, nan=missing).astype(np.intp)
         values = [None if value != value else value for value in fetched.tolist()]
-        known = {**self.slot_of, None: missing}
+        known: dict[Level | None, int] = {None: missing}
+        known.update(self.slot_of.items())
         slots = {value: known.get(self.field.read(value)) for value in set(values)}
         if None in slots.values():
             raise changed_between_scans()

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
 from frametree.counting.plan import Plan
+from frametree.counting.preview import Preview
 from frametree.counting.progress import Progress
 from frametree.counting.source import CountSource
 from frametree.counting.warehouse.counted import CountedRows
 from frametree.counting.warehouse.engines import engine_for
 from frametree.counting.warehouse.grouping import select
+from frametree.counting.warehouse.previewing import preview
 from frametree.counting.warehouse.relation import Relation
 from frametree.counting.warehouse.restating import restated
 from frametree.counting.warehouse.survey import Surveyor
@@ -23,14 +25,21 @@ from frametree.tree.columns import check_same_kind
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
 
+_GLANCE: Final = 1_000  # Rows.
+
 
 class SqlSource:
-    def __init__(self, table: SqlTable) -> None:
+    def __init__(self, table: SqlTable, glancing: bool = False) -> None:
+        """When `glancing`, not even the columns' types may cost a scan."""
+        self._glancing = glancing
         self.table, self._dialect = table, table.connection.dialect
 
     @cached_property
     def _schema(self) -> Schema:
-        schema = describe(self.table.connection, self.table.as_sql())
+        source = self.table.as_sql()
+        if self._glancing and engine_for(self._dialect).types_need_a_scan:
+            source = f"(SELECT * FROM {source} LIMIT {_GLANCE}) AS src"
+        schema = describe(self.table.connection, source)
         if self.table.columns is None:
             return schema
         return replace(schema, names=tuple(dict.fromkeys(map(schema.resolve, self.table.columns))))
@@ -56,9 +65,14 @@ class SqlSource:
         surveyor = Surveyor(self._relation(plan), plan, scan)
         return CountedRows(*surveyor.run(), scan, surveyor.rows, plan.exact)
 
+    def preview(self, plan: Plan) -> Preview:
+        return preview(self._relation(plan), plan)
+
     def scored(self, tree: Tree, outputs: Sequence[Output]) -> Any:
         own = [f"src.{identifier(name, self._dialect)}" for name in self.names]
-        query = select([*own, *self._output_columns(tree, outputs, "src")], self.table.as_sql("src"))
+        query = select(
+            [*own, *self._output_columns(tree, outputs, "src")], self.table.as_sql("src")
+        )
         return SqlTable(self.table.connection, query=query)
 
     def _output_columns(

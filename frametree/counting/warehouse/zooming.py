@@ -79,9 +79,11 @@ class Zoom:
         items += [f"{amount(power)} AS a{at}" for at, power in enumerate(powers)]
         answer = ["pane", "side"]
         for end in ("MIN", "MAX"):
-            numbers = [f"{end}({x}) * 1" for x, _ in lanes[False]]
+            numbers = [f"{end}({x})" for x, _ in lanes[False]]
             texts = [slotting.field.as_text(f"{end}({x})") for x, slotting in lanes[True]]
-            answer += [f"COALESCE({', '.join([*lane, 'NULL', 'NULL'])})" for lane in (numbers, texts)]
+            answer += [
+                f"COALESCE({', '.join([*lane, 'NULL', 'NULL'])})" for lane in (numbers, texts)
+            ]
         answer += ["COUNT(*)", *(f"SUM(a{at})" for at in range(len(powers)))]
         answer = [*answer[:2], *(f"{x} AS r{at}" for at, x in enumerate(answer[2:]))]
         inner = nested(select(items, marked, engine.fence), "stepped")
@@ -100,8 +102,7 @@ class Zoom:
             [(f"pane IN ({', '.join(own)})", double(step, engine)) for step, own in panes.items()]
         )
         number = first_of([(test, own.field.number) for own, test in self._regions.items()])
-        step = engine.ceiling.format(x=f"{number} / {width} - {double(NUDGE, engine)}")
-        return first_of([("pane >= 0", step)])
+        return first_of([("pane >= 0", f"CEIL({number} / {width} - {double(NUDGE, engine)})")])
 
     def read(self, answer: Sequence[Sequence[Any]]) -> tuple[int, dict[int, list[np.ndarray]]]:
         """The rows in all, and by column what `joined_groups` takes."""

@@ -1,0 +1,17 @@
+import pytest
+
+from frametree.counting.lazy import batches, source
+from tests.counting.sources import Home
+from tests.engines import ENGINES
+
+
+@pytest.fixture
+def streaming(monkeypatch):
+    """Even a small LazyFrame is streamed, in several batches."""
+    monkeypatch.setattr(source, "HELD_CELLS", 0)
+    monkeypatch.setattr(batches, "BATCH_CELLS", 6_000)
+
+
+@pytest.fixture(params=["stream", *ENGINES])
+def home(request, engine_named, streaming) -> Home:
+    return Home(request.param, None if request.param == "stream" else engine_named(request.param))

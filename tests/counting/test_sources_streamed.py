@@ -1,0 +1,91 @@
+"""What is particular to a LazyFrame."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from frametree import FrameTreeClassifier
+from frametree.counting.lazy import sketches
+from frametree.counting.lazy.batches import Stream
+from frametree.counting.measuring import EVERYTHING
+from frametree.counting.opening import open_source
+from frametree.counting.plan import Plan
+from frametree.errors import ColumnError, ColumnTypeError, SourceError
+from tests.counting.sources import assert_same_tree, few_valued, smooth
+
+SMOOTH = smooth(5_000).drop("amount")
+
+
+def test_a_short_stream_is_read_once_and_fitted_in_memory(tmp_path):
+    SMOOTH.write_parquet(tmp_path / "t.parquet")
+    lazy, options = pl.scan_parquet(tmp_path / "t.parquet"), {"pruning": "validation"}
+    assert open_source(lazy).prepare(Plan(("normal",), "y")).in_memory
+    assert_same_tree(*(FrameTreeClassifier(**options).fit(rows, "y") for rows in (lazy, SMOOTH)))
+
+
+def test_the_order_of_the_rows_does_not_matter(streaming, monkeypatch):
+    monkeypatch.setattr(sketches, "_MOST_CELLS", 0)
+    orders = SMOOTH, SMOOTH.sort("normal"), SMOOTH.sort("tails", descending=True)
+    first, *others = (FrameTreeClassifier(max_depth=3).fit(rows.lazy(), "y") for rows in orders)
+    for other in others:
+        assert_same_tree(other, first)
+
+
+def test_a_csv_file_and_a_plan_on_it(streaming, tmp_path):
+    frame = few_valued().select("integer", "flag", "y")
+    frame.write_csv(tmp_path / "t.csv")
+    rows = pl.scan_csv(tmp_path / "t.csv"), frame
+    assert_same_tree(*(FrameTreeClassifier().fit(r.filter(pl.col("flag")), "y") for r in rows))
+
+
+def test_common_categories_are_counted_exactly_among_too_many(streaming, monkeypatch):
+    monkeypatch.setattr(sketches, "MOST_COUNTERS", 1_500)
+    names = [f"common {n % 7}" if n % 5 == 0 else f"id {n}" for n in range(9_000)]
+    frame = pl.DataFrame({"name": names}).with_columns(y=pl.col("name") < "common 3")
+    assert_same_tree(*(FrameTreeClassifier().fit(rows, "y") for rows in (frame.lazy(), frame)))
+
+
+def test_folds_share_out_each_class(streaming):
+    source = open_source(SMOOTH.lazy()).prepare(Plan(("normal",), "y"))
+
+    def class_rows(part):
+        return source.totals([source.root(part)], np.zeros(1))[0][0, :, 0]
+
+    whole, folds = class_rows(EVERYTHING), [class_rows(fold) for _, fold in EVERYTHING.folds(5)]
+    np.testing.assert_array_equal(sum(folds), whole)
+    np.testing.assert_allclose(np.array(folds) / whole, 0.2, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda frame: frame[1:],
+        lambda frame: frame.with_columns(pl.col("integer") + 1),
+        lambda frame: frame.with_columns(pl.col("y").replace("low", "new")),
+    ],
+    ids=["rows", "value", "class"],
+)
+def test_a_file_that_changes_is_an_error(streaming, monkeypatch, tmp_path, changed):
+    frame, path, batches = few_valued().select("integer", "y"), tmp_path / "t.csv", Stream.batches
+    frame.write_csv(path)
+
+    def rewriting(stream, names, purpose, rows=None):
+        if purpose == "counting":
+            changed(frame).write_csv(path)
+        return batches(stream, names, purpose, rows)
+
+    monkeypatch.setattr(Stream, "batches", rewriting)
+    with pytest.raises(SourceError, match="changed between two scans"):
+        FrameTreeClassifier().fit(pl.scan_csv(path), "y")
+
+
+def test_errors_name_their_cause(streaming, tmp_path):
+    tree = FrameTreeClassifier(max_depth=1).fit(SMOOTH, "y")
+    with pytest.raises(SourceError, match=r"absent\.parquet"):
+        tree.fit(pl.scan_parquet(tmp_path / "absent.parquet"), "y")
+    with pytest.raises(SourceError, match="conversion"):
+        tree.fit(SMOOTH.lazy().with_columns(pl.col("far").cast(pl.Int8)), "y")
+    with pytest.raises(ColumnTypeError, match="'basket' has type List"):
+        tree.fit(SMOOTH.lazy().with_columns(basket=[1, 2]), "y")
+    with pytest.raises(ColumnError, match="'normal' was float"):
+        tree.predict_frame(SMOOTH.lazy().cast({"normal": pl.String}))
