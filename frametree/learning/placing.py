@@ -1,6 +1,7 @@
 """Turning a run's best cut into a split: a threshold, a set of categories, or "is missing"."""
 
 import math
+import sys
 from dataclasses import dataclass
 from typing import Final
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from frametree.counting.bins import Binning
 from frametree.counting.outcome import ROWS
+from frametree.errors import ColumnError
 from frametree.learning.pieces import Pieces
 from frametree.learning.scoring import Scorer, Scores
 from frametree.tree.columns import Cut, Kind
@@ -60,6 +62,7 @@ def _threshold(scores: Scores, scorer: Scorer, run: int, least_gain: float) -> t
     near = np.array([piece])
     if scorer.limits.settings.exact:
         (low,), (high,) = pieces.gaps(run, near)
+        _check_room(high, bins.column.name)
         return midpoint(low, high, bins.column), piece
     if bins.wide is not None and not pieces.are_known(piece, piece + 2).all():
         return _beside_edge(pieces, run, piece), piece
@@ -73,8 +76,18 @@ def _threshold(scores: Scores, scorer: Scorer, run: int, least_gain: float) -> t
         if not _is_sharp(scores, scorer, run, piece):
             near = is_good.nonzero()[0] + first
     lows, highs = pieces.gaps(run, near)
-    cut, gap = roundest(lows, highs, int(near.searchsorted(piece)), bins.column)
+    best = int(near.searchsorted(piece))
+    _check_room(highs[best], bins.column.name)
+    cut, gap = roundest(lows, highs, best, bins.column)
     return cut, near.item(gap)
+
+
+def _check_room(high: Cut, name: str) -> None:
+    if high == -sys.float_info.max:
+        raise ColumnError(
+            f"Column {name!r} holds both -inf and the lowest finite number, and no threshold that "
+            "SQL can write lies between them. Replace one of them, for example with null."
+        )
 
 
 def _beside_edge(pieces: Pieces, run: int, piece: int) -> Cut:
