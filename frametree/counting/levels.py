@@ -28,6 +28,7 @@ _LOOKS: Final = {
     ),
 }
 _PLACEHOLDERS: Final = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"})
+_LONGEST: Final = 60  # Longer text is neither, and the patterns would be slow on it.
 LOOKED_AT: Final = 50
 
 
@@ -87,7 +88,7 @@ def warn_if_misread(column: Column, some_values: Sequence[str], plan: Plan) -> N
         return
     values = [text for value in some_values if (text := value.strip()).lower() not in _PLACEHOLDERS]
     for looks, pattern in reversed(_LOOKS.items()):
-        alike = [value for value in values if pattern.fullmatch(value)]
+        alike = [value for value in values if len(value) <= _LONGEST and pattern.fullmatch(value)]
         if alike and len(alike) >= 0.8 * len(values):
             warn(
                 f"Column {column.name!r} is text that looks like {looks}, such as {alike[0]!r}, "

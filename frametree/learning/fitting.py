@@ -21,6 +21,7 @@ from frametree.tree.model import Tree
 from frametree.tree.target import Summary, Target
 
 FOLDS: Final = 5
+MAX_COUNTS: Final = 100_000_000  # For one node. The search holds several arrays of this size.
 _FEWEST_HELD_OUT: Final = 2
 Validation = Callable[[Tree], dict[int, Summary]]
 
@@ -39,6 +40,14 @@ class Learner:
     target: Target
     settings: Settings
     validation: Validation | None = None  # Measures a tree on the user's own validation rows.
+
+    def __post_init__(self) -> None:
+        survey = self.source.survey
+        if (counts := survey.outcome.stat_count * survey.slot_count) > MAX_COUNTS:
+            raise ColumnError(
+                f"These columns, bins and classes need {counts:,} counts for each node, and the "
+                f"limit is {MAX_COUNTS:,}. Lower max_bins, select fewer columns, or group classes."
+            )
 
     @property
     def everything(self) -> Part:

@@ -20,7 +20,7 @@ from frametree.tree.wording import Wording
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_TICKS: Final = 12
+_AXIS_LETTERS: Final = 72  # About as many as fit side by side under the plot.
 _RECURS: Final = 0.1  # Splits found in a smaller share of the trees are not listed.
 
 
@@ -77,8 +77,9 @@ class Curve(Report):
         axes.axvline(
             _simplest_good(frame), color=INK, lw=0.8, ls=":", label=f"simplest good: {chosen}"
         )
-        step = -(-len(places) // _MOST_TICKS)
-        axes.set_xticks(places[::step], [_label(value) for value in self.values[::step]])
+        labels = [_label(value) for value in self.values]
+        step = -(-len(labels) * (max(map(len, labels)) + 2) // _AXIS_LETTERS)
+        axes.set_xticks(places[::step], labels[::step])
         axes.set(xlabel=frame.columns[0], ylabel="skill", title=self.title)
         sizes: Any = axes.twinx()
         sizes.plot(places, frame["rules"].to_numpy(), "s-", color=ORANGE, ms=3, lw=1, label="rules")
@@ -92,7 +93,9 @@ class Curve(Report):
 def curve(
     parameter: str, values: Sequence[Any], trials: Sequence[Sequence[Trial]], score_name: str
 ) -> Curve:
-    plain = all(isinstance(value, int | float | None) for value in values)
+    # A count beside a fraction must not be shown as a float, which would make it a fraction too.
+    mixed = {int, float} <= {type(value) for value in values if value}
+    plain = not mixed and all(isinstance(value, int | float | None) for value in values)
     first = pl.Series(parameter, values if plain else list(map(str, values)), strict=False)
     frame = pl.DataFrame({parameter: first, **_means(trials, score_name)})
     best = values[_simplest_good(frame)]

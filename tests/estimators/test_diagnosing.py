@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
@@ -113,7 +115,7 @@ def test_usual_values_run_from_large_trees_to_small(parameter):
 )
 def test_a_curve_can_vary_any_parameter(tree, parameter, values):
     curve = tree.curve(LATER, "y", parameter, values, folds=2)
-    assert curve.to_frame().height == len(values)
+    assert list(map(str, curve.to_frame()[parameter])) == list(map(str, values))
     assert curve.best in values
     assert f"{parameter}={curve.best!r}" in " ".join(str(curve).split())
 
@@ -180,3 +182,12 @@ def test_diagnostics_of_one_rule_print_and_leave_the_tree_alone():
         assert report.title in str(report)
         assert "<table" in report._repr_html_()
     assert splits(tree) == [None]
+
+
+def test_long_values_do_not_overlap_under_the_curve(tree):
+    alphas = np.geomspace(1.23e-4, 0.03, 20)
+    figure = tree.curve(LATER, "y", "ccp_alpha", alphas, folds=2).plot()
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) > 4
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))

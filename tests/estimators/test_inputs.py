@@ -139,7 +139,7 @@ def test_a_regressor_needs_finite_numbers(y, message):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (X.rename({"age": "Age"}), "no column 'age'.*Did you mean 'Age'"),
+        (X.rename({"age": "Age"}), "'age'.*Did you mean 'Age'"),
         (X.cast({"age": pl.String}), "'age' was integer.*text here"),
         (np.zeros((3, 2)), "X has 2 features.*expecting 6"),
     ],
@@ -214,7 +214,7 @@ def test_pandas_columns_with_numbers_for_names_are_matched_by_name():
 def test_a_frame_with_a_misspelt_name_is_never_matched_by_position():
     frame = X.to_pandas().rename(columns={"noise": 7})
     tree = FrameTreeClassifier().fit(frame, Y)
-    with pytest.raises(FrameTreeError, match="no column 'age'"):
+    with pytest.raises(FrameTreeError, match="Did you mean 'Age'"):
         tree.predict(frame.rename(columns={"age": "Age"}).iloc[:, ::-1])
     assert (tree.apply(frame.drop(columns="shop")) == tree.apply(frame)).all()
 

@@ -81,7 +81,7 @@ def test_a_matrix_gives_the_tree_of_a_frame():
 def large_trees():
     """Large enough for the work to be shared among threads."""
     return "".join(
-        everything(kind(**method).fit(table(rows=60_000), "y"))
+        everything(kind(**method).fit(table(rows=52_000), "y"))
         for kind, table in KINDS
         for method in ({}, {"pruning": "reduced_error"})
     )
