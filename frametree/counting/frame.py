@@ -14,7 +14,7 @@ from frametree.counting.outcome import Outcome
 from frametree.counting.plan import Plan
 from frametree.counting.quantiles import bin_ordered
 from frametree.counting.source import Survey
-from frametree.tree.columns import NUMBERS, Column, Kind
+from frametree.tree.columns import Column
 from frametree.tree.tables import Cells, Table
 from frametree.tree.target import Label
 from frametree.tree.threads import map_in_threads
@@ -94,13 +94,8 @@ def _with_declared(plan: Plan, table: Table) -> Plan:
     """Take pandas' word for which columns are categories, and for their order."""
     if plan.tree is not None:
         return plan
-    declared = {
-        name: order
-        for name, order in table.declared().items()
-        if name in plan.features
-        and name not in plan.cuts
-        and describe_cells(name, table.cells(name)).kind in (*NUMBERS, Kind.TEXT)
-    }
+    open_to_it = set(plan.features).difference(plan.cuts)
+    declared = {name: order for name, order in table.declared().items() if name in open_to_it}
     if not declared:
         return plan
     orders = {name: order for name, order in declared.items() if order is not None}
@@ -153,7 +148,7 @@ def _bin_column(name: str, cells: Cells, plan: Plan) -> tuple[Bins, np.ndarray, 
         return replace(bins, column=column), slots, []
     if not column.categorical:
         return *bin_ordered(column, cells, plan), []
-    series = as_categories(cells).alias("value")
+    series = as_categories(cells)
     counts = series.drop_nulls().value_counts(name="rows")
     bins = level_bins(column, counts, len(series), series.null_count(), plan)
     some = counts["value"].head(LOOKED_AT).to_list() if series.dtype == pl.String else []

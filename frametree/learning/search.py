@@ -20,7 +20,7 @@ from frametree.learning.nodes import Bud, Choice, Nodes
 from frametree.learning.pieces import Pieces
 from frametree.learning.placing import place
 from frametree.learning.scoring import Scorer, Scores
-from frametree.learning.zooming import near_best, promising, zoomed
+from frametree.learning.zooming import narrowed, near_best, promising, zoomed
 from frametree.tree.splits import IsMissing
 
 
@@ -61,6 +61,7 @@ class Search:
         tested = level is not None or per_column
         scores = Scores(arranged(pieces, scorer), scorer)
         if exact and len(opened := promising(scores, scorer, each_run=tested)):
+            opened = narrowed(self.source, scores, scorer, opened, each_run=tested)
             scores = zoomed(self.source, scores.pieces, scorer, opened)
         merits, p_values = scores.best_gains, None
         usable = real = merits > -np.inf

@@ -11,6 +11,7 @@ from frametree.learning.scoring import Scorer, Scores
 
 # The bin edges on each side of the best one among which a round threshold is looked for.
 _REACH: Final = np.arange(-3, 4)
+_MOST_AT_ONCE: Final = 1 << 22  # Numbers in the stats of opened bins' insides.
 
 
 def near_best(scores: Scores, runs: np.ndarray) -> np.ndarray:
@@ -48,6 +49,31 @@ def promising(scores: Scores, scorer: Scorer, each_run: bool) -> np.ndarray:
         is_open[inner[fits & ~(bound < needed)]] = True
     is_open[scores.best[leading]] = is_open[scores.best[leading] + 1] = True
     opened = is_open[:-1].nonzero()[0]
+    return opened[pieces.is_wide(opened)]
+
+
+def narrowed(
+    source: CountSource, scores: Scores, scorer: Scorer, opened: np.ndarray, each_run: bool
+) -> np.ndarray:
+    """If the bins hold too much to open at once, try them in portions and keep only the best."""
+    pieces = scores.pieces
+    numbers = pieces.stats[ROWS, opened].cumsum() * len(pieces.stats)
+    if numbers[-1] <= _MOST_AT_ONCE:
+        return opened
+    gains, best = scores.best_gains.copy(), scores.best.copy()
+    for portion in np.split(opened, np.diff(numbers // _MOST_AT_ONCE).nonzero()[0] + 1):
+        runs = np.unique(pieces.starts.searchsorted(portion, side="right") - 1)
+        members, some = pieces.members(runs), pieces.only(runs)
+        fine = zoomed(source, some, scorer, members.searchsorted(portion))
+        found = members[some.cells.searchsorted(fine.pieces.cells[fine.best])]
+        gain, margin = fine.best_gains, fine.tolerances
+        better = (gain > gains[runs] + margin) | (
+            (gain >= gains[runs] - margin) & (found < best[runs])
+        )
+        gains[runs[better]], best[runs[better]] = gain[better], found[better]
+    usable = gains > -np.inf
+    best = best[usable if each_run else scores.winners(gains, usable.astype(np.int8))]
+    opened = np.union1d(best, np.minimum(best + 1, len(pieces.cells) - 1))
     return opened[pieces.is_wide(opened)]
 
 

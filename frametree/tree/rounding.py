@@ -45,6 +45,8 @@ def roundest(
     else:
         low, high = lows[best], highs[best]
         middle = (low + high) // 2
+    if spans[0][0] == spans[-1][1]:  # From the highest float to infinity.
+        return low, best
     aims = [min(max(middle, start), end) for start, end in spans]
     for near in _ladder(spans, column):
         found = []

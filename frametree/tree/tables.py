@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from frametree.errors import ColumnError, ColumnTypeError, listing, suggestion
 from frametree.tree.columns import Level
 
 Cells = np.ndarray | pl.Series  # Plain numbers stay in NumPy, where they need no copy.
+_SHOWN_AS_TEXT: Final = ("string", "interval", "period", "empty")
+_WORTH_CODES: Final = 10_000
 
 
 @dataclass(frozen=True)
@@ -149,15 +151,18 @@ def as_cells(values: Any, name: str) -> Cells:
 
 def _categories(dtype: Any, name: str) -> pl.Series:
     categories = dtype.categories
-    if categories.inferred_type in ("string", "interval", "period", "empty"):
-        labels = [str(category) for category in categories]
-        return pl.Series(name, labels, dtype=pl.Enum(labels))
-    return pl.Series(name, as_cells(categories.to_series(), name))
+    if categories.inferred_type not in _SHOWN_AS_TEXT:
+        return pl.Series(name, as_cells(categories.to_series(), name))
+    labels = pl.Series(name, pa.array(categories.astype(str), pa.large_string()))
+    # Codes are quicker to count than text, unless there are very many to set up.
+    return labels.cast(pl.Enum(labels)) if len(labels) <= _WORTH_CODES else labels
 
 
 def _declared_categories(frame: Any) -> dict[str, tuple[Level, ...] | None]:
+    """Categoricals of dates or booleans are left out: they are split by size, like any others."""
     return {
-        str(label): tuple(_categories(dtype, str(label))) if dtype.ordered else None
+        str(label): tuple(_categories(dtype, str(label)).to_list()) if dtype.ordered else None
         for label, dtype in frame.dtypes.items()
         if is_pandas(dtype, "CategoricalDtype")
+        and dtype.categories.inferred_type in (*_SHOWN_AS_TEXT, "integer", "floating", "decimal")
     }

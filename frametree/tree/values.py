@@ -55,7 +55,8 @@ def ticks_of(cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
 
 def as_categories(cells: Cells) -> pl.Series:
     """Values as a series whose only kind of missing value is null."""
-    series = pl.Series(cells) if isinstance(cells, np.ndarray) else cells
+    # Under a plain name, as Polars would read some as patterns.
+    series = pl.Series("value", cells) if isinstance(cells, np.ndarray) else cells.alias("value")
     if series.dtype.is_float() or series.dtype.is_decimal():
         return series.cast(pl.Float64).fill_nan(None)
     return series

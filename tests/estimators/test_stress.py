@@ -106,9 +106,7 @@ def test_very_long_names_and_values_are_kept_whole(tmp_path):
 
 @pytest.mark.parametrize("name", ["", "*", "^x.*$", "value", "rows", "count", "0", "y_", " "])
 @pytest.mark.parametrize("values", [[1.5, 2.5], ["a", "b"]])
-def test_any_name_can_be_a_column(name, values, request):
-    if (name, values[0]) == ("^x.*$", "a"):
-        request.applymarker(pytest.mark.xfail(reason="Polars reads the series' name as a pattern."))
+def test_any_name_can_be_a_column(name, values):
     frame = pl.DataFrame({name: values * 60, "y": [0, 1] * 60})
     for rows in (frame, frame.to_pandas(), frame.to_arrow()):
         tree = FrameTreeClassifier(pruning="validation").fit(rows, "y")
@@ -170,7 +168,6 @@ def test_values_that_no_finite_threshold_can_divide_are_refused(make):
         make().fit(frame, "y")
 
 
-@pytest.mark.xfail(reason="Rounding takes the logarithm of a gap that has no finite width.")
 def test_the_highest_finite_number_is_told_from_infinity():
     frame = pl.DataFrame({"x": [sys.float_info.max, np.inf] * 60, "y": [0, 1] * 60})
     assert FrameTreeClassifier().fit(frame, "y").score(frame, "y") == 1

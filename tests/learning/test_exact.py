@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from frametree import FrameTreeClassifier, FrameTreeRegressor
+from frametree.learning import zooming
 from tests.learning import oracle
 from tests.tables import AWKWARD, awkward, with_nulls
 
@@ -87,3 +88,23 @@ def test_an_outlier_hidden_in_a_bin_is_found(seed):
     frame = pl.DataFrame({"x": x, "y": y})
     tree = FrameTreeRegressor.cart(max_depth=2).fit(frame, "y")
     assert_best_at_every_node(tree, frame, np.ones(len(x)))
+
+
+@pytest.mark.parametrize("significance", [None, 0.5])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_opening_bins_in_portions_gives_the_same_tree(classes, significance, monkeypatch):
+    rng = np.random.default_rng(classes)
+    x = rng.normal(size=(3, 3_000))
+    y = (rng.integers(classes, size=3_000) + (x[0] > 0.3) * (rng.random(3_000) < 0.5)) % classes
+    y[(x[1] > 1) & (rng.random(3_000) < 0.6)] = 0
+    gappy = np.where(x[2] > 1, np.nan, x[1])
+    frame = pl.DataFrame(
+        {"a": x[0], "b": gappy, "c": x[2], "d": (x[2] * 2).astype(int).astype(str)}
+    )
+    tree = FrameTreeClassifier.cart(
+        max_depth=5, significance=significance, categorical_features="d"
+    )
+    at_once = tree.fit(frame, y).to_sql("duckdb")
+    assert tree.get_n_leaves() > 1
+    monkeypatch.setattr(zooming, "_MOST_AT_ONCE", 1_000)
+    assert tree.fit(frame, y).to_sql("duckdb") == at_once
