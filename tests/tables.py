@@ -18,7 +18,8 @@ def quietly(estimator, *data, **options):
 
 
 def with_nulls(series, rng, share=0.1):
-    return series.clone().scatter(np.flatnonzero(rng.random(len(series)) < share), None)
+    kept = pl.Series(rng.random(len(series)) >= share)
+    return pl.select(pl.when(kept).then(series)).to_series().alias(series.name)
 
 
 def loans(seed=0, rows=3_000):
