@@ -17,7 +17,7 @@ from timing import machine
 from frametree import FrameTreeClassifier, SqlTable
 from frametree.sql.connections import Connection
 
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.engines import ENGINES
 
 

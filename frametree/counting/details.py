@@ -17,7 +17,6 @@ from frametree.counting.outcome import Outcome
 from frametree.counting.source import Detail
 from frametree.tree.columns import SECONDS_A_DAY, Column, Kind
 
-_FEWEST_STEPS: Final = 64
 _CLOCK_STEPS: Final = (SECONDS_A_DAY, 6 * 3600, 3600, 900, 300, 60, 15)
 # Taken from a value in steps before it is rounded up, since 0.07 / 0.01 is just over 7.
 NUDGE: Final = 1e-9
@@ -28,12 +27,12 @@ def tick_size(column: Column) -> float:
     return SECONDS_A_DAY if column.kind is Kind.DATE else 10.0**-column.scale
 
 
-def step_of(bins: Bins, slot: int) -> float:
-    """The width of the steps inside one bin, as a plain number."""
+def step_of(bins: Bins, slot: int, fewest: int) -> float:
+    """A round width, as a plain number, that cuts one bin into `fewest` steps or more."""
     ends = [float(end[slot]) * tick_size(bins.column) for end in (bins.lows, bins.highs)]
     ends = [end for end in ends if math.isfinite(end)] or [0.0]
     finest = max(max(map(abs, ends)) * sys.float_info.epsilon, 1e-300)
-    widest = max(ends[-1] / _FEWEST_STEPS - ends[0] / _FEWEST_STEPS, finest)
+    widest = max(ends[-1] / fewest - ends[0] / fewest, finest)
     if bins.column.kind in (Kind.DATE, Kind.DATETIME, Kind.TIME) and widest >= _CLOCK_STEPS[-1]:
         step = next(step for step in _CLOCK_STEPS if step <= widest)
         return float(step * 10 ** int(math.log10(widest / step)))

@@ -6,6 +6,8 @@ from typing import Final
 
 from tqdm import tqdm
 
+from frametree.sql.drivers import comes_from
+
 QUIET_SECONDS: Final = 2.0
 
 
@@ -30,4 +32,4 @@ class Progress:
 
 
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return comes_from(sys.stderr, "ipykernel") or (sys.stderr is not None and sys.stderr.isatty())

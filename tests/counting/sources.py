@@ -97,8 +97,9 @@ def smooth(rows: int, seed: int = 0) -> pl.DataFrame:
             "far": (1.7e9 + 1_000 * z[4]).astype(np.int64),
         }
     )
-    score = z[0] + (z[1] > 0.6) - 1.5 * (z[2] > 1.2) + (z[3] > 0.5) + 0.8 * z[4] * (z[0] > 0)
-    score += rng.logistic(size=rows) / 2
+    # Their strengths differ. Between near equals, one row can tip which a greedy tree takes first.
+    score = 2.5 * (z[1] > 0.3) - 2 * (z[2] > 0.8) + (z[3] > 0.5) + 0.5 * np.tanh(4 * z[0])
+    score += 0.4 * (z[4] > 0.1) + rng.logistic(size=rows) / 2 - 0.5
     return with_holes(features, rng).with_columns(y=score > 0.5, amount=score)
 
 

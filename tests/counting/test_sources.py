@@ -121,7 +121,7 @@ def test_exact_cuts_give_the_same_tree(home):
 @pytest.mark.parametrize("target", ["y", "amount"])
 def test_many_valued_columns_give_the_same_skill(home, target):
     other = "amount" if target == "y" else "y"
-    estimator = (FrameTreeClassifier if target == "y" else FrameTreeRegressor)(max_depth=3)
+    estimator = (FrameTreeClassifier if target == "y" else FrameTreeRegressor)(max_depth=4)
     later = smooth(100_000, seed=1)
     truth = later[target].cast(pl.Float64).to_numpy()
 

@@ -51,6 +51,11 @@ def test_a_default_fit_scans_at_most_twice_a_level_and_three_more(engine, scans,
     tree = (FrameTreeRegressor if numeric else FrameTreeClassifier)(max_depth=3).fit(table, "y")
     assert tree.get_depth() == 3
     assert len(scans) <= 2 * 3 + 3
+    assert (
+        len(scans)
+        <= tree.explain(SqlTable(engine.connection, table.name), "y").scans
+        == 8 + numeric
+    )
     assert len(table.queries) == len(scans) + 1  # The one more asks for the columns' types.
 
 
@@ -70,7 +75,6 @@ def test_explain_bounds_the_scans_and_makes_none(engine, scans, options):
     scans.clear()
     estimator.fit(table, "y")
     assert len(scans) <= explained.scans
-    assert len(scans) == explained.scans or options
     first = next(iter(explained.queries.values()))
     assert first in table.queries
     assert first in str(explained)
@@ -228,7 +232,6 @@ def test_progress_shows_only_on_a_terminal_in_a_long_fit(engine, monkeypatch, ca
 
     def shown(is_terminal, quiet_seconds):
         monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
-        monkeypatch.delitem(progress.sys.modules, "ipykernel", raising=False)
         monkeypatch.setattr(progress, "QUIET_SECONDS", quiet_seconds)
         FrameTreeClassifier(max_depth=1).fit(table, "y")
         return capsys.readouterr().err

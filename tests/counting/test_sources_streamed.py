@@ -87,5 +87,5 @@ def test_errors_name_their_cause(streaming, tmp_path):
         tree.fit(SMOOTH.lazy().with_columns(pl.col("far").cast(pl.Int8)), "y")
     with pytest.raises(ColumnTypeError, match="'basket' has type List"):
         tree.fit(SMOOTH.lazy().with_columns(basket=[1, 2]), "y")
-    with pytest.raises(ColumnError, match="'normal' was float"):
-        tree.predict_frame(SMOOTH.lazy().cast({"normal": pl.String}))
+    with pytest.raises(ColumnError, match="'skewed' was float"):
+        tree.predict_frame(SMOOTH.lazy().cast({"skewed": pl.String}))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,8 @@ from frametree.tree.routing import leaf_values
 from frametree.tree.tables import as_table
 from frametree.tree.threads import map_in_threads
 from frametree.tree.values import as_categories, ticks_of
+
+_STEPS: Final = 512  # At least, in a window.
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +158,7 @@ class _Lens:
         self._is_asked = np.isin(np.arange(len(centres) + 1), windows.regions)
         self._window_at = np.full((len(centres), bins.size), -1, np.int32)
         self._window_at[windows.regions, windows.slots] = np.arange(len(windows.slots))
-        self._steps = np.array([step_of(bins, slot) for slot in windows.slots.tolist()])
+        self._steps = np.array([step_of(bins, slot, _STEPS) for slot in windows.slots.tolist()])
         self._sums = [f"sum{at}" for at in range(len(self._outcome.bin_powers))]
         self._groups: list[pl.DataFrame] = []
 

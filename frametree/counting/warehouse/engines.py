@@ -35,6 +35,7 @@ class Engine:
     # Ends a subquery whose expressions would otherwise be copied to each place that uses them.
     fence: str = ""
     kept: str = ""  # Makes a WITH clause run once.
+    zoned_as_seconds: bool = False  # A subquery would pass it through local time, which repeats.
     types_need_a_scan: bool = False
     most_keys: int = 100  # In one query.
 
@@ -83,6 +84,7 @@ _ENGINES: Final = (
         as_text="CONVERT({x} USING utf8mb4) COLLATE utf8mb4_0900_bin",
         slot="CAST(FLOOR({x}) AS SIGNED)",
         fence=" LIMIT 18446744073709551615",
+        zoned_as_seconds=True,
     ),
     Engine(
         dialects.CLICKHOUSE,

@@ -31,6 +31,9 @@ def read_field(x: str, found: Column, wanted: Column, engine: Engine) -> Field:
         # Codes are matched as doubles, as they are in a frame.
         as_codes = Column(wanted.name, Kind.FLOAT, categorical=True)
         return Field(x, as_codes, as_double(selected, engine.dialect), engine)
+    if found.zoned and engine.zoned_as_seconds:
+        as_seconds = Column(wanted.name, Kind.DECIMAL, found.scale)
+        return Field(x, as_seconds, engine.dialect.zoned.operand.format(x=selected), engine)
     held = replace(found, name=wanted.name, categorical=wanted.categorical)
     return Field(x, held, selected, engine)
 
@@ -60,6 +63,8 @@ class Relation:
             if name is None:
                 return None
             found = schema.column(name)
+            if found.zoned:  # Left as it is, to be refused.
+                return Field(x, replace(found, name=name), "NULL", engine)
             return read_field(x, found, replace(found, name=name, categorical=categorical), engine)
 
         target, weight = other("y", plan.target, not plan.numeric), other("w", plan.weight, False)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Final
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from frametree.counting.bins import as_ticks
 from frametree.counting.details import NUDGE, step_of
 from frametree.counting.outcome import Outcome
 from frametree.counting.warehouse.engines import Engine
-from frametree.counting.warehouse.fields import HUGE, double
+from frametree.counting.warehouse.fields import HUGE, Field, double
 from frametree.counting.warehouse.grouping import first_of, nested, select
 from frametree.counting.warehouse.relation import amount
 from frametree.counting.warehouse.slots import Slotting, value_key
+
+_STEPS: Final = 64  # At least, in a window. Each comes back as a row for each class.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,11 +38,11 @@ class Zoom:
     looks: Sequence[Look]
     exact: bool
 
-    @property
+    @cached_property
     def _stride(self) -> int:
         return max(look.slotting.bins.size for look in self.looks)
 
-    @property
+    @cached_property
     def _regions(self) -> dict[Slotting, str]:
         """The test for the regions that ask about each column."""
         numbers: dict[Slotting, list[str]] = {}
@@ -47,67 +50,58 @@ class Zoom:
             numbers.setdefault(look.slotting, []).append(str(at))
         return {slotting: f"region IN ({', '.join(own)})" for slotting, own in numbers.items()}
 
-    def query(self, routed: str) -> str:
-        """Rows outside the windows make one group, so that all the rows are counted."""
-        engine, outcome, regions = self.engine, self.outcome, self._regions
-        steps = {
-            at * self._stride + slot: step_of(look.slotting.bins, slot)
+    @cached_property
+    def _steps(self) -> dict[int, float]:
+        """The width of the steps in each window. A window's *pane* packs its region and slot."""
+        return {
+            at * self._stride + slot: step_of(look.slotting.bins, slot, _STEPS)
             for at, look in enumerate(self.looks)
             for slot in look.windows
         }
-        slot = first_of([(test, slotting.key.sql) for slotting, test in regions.items()])
+
+    def query(self, routed: str) -> str:
+        """Each group's pane, side, least and greatest (as a number and as text), rows and sums."""
+        fields = [slotting.field for slotting in self._regions]
+        side = "CASE WHEN deviation > 0 THEN 1 ELSE 0 END" if self.outcome.numeric else "label"
+        items = ["pane", f"{side} AS side"]
+        for field, test in zip(fields, self._regions.values(), strict=True):
+            items.append(f"{first_of([(f'pane >= 0 AND {test}', field.value)])} AS v_{field.x}")
+        items += [] if self.exact else [f"{self._step()} AS step"]
+        keys = ["pane", "side", *([f"v_{field.x}" for field in fields] if self.exact else ["step"])]
+        amounts = dict(enumerate(map(amount, self.outcome.bin_powers[1:])))
+        items += [f"{x} AS a{at}" for at, x in amounts.items()]
+        answer = ["pane", "side", *_ends("MIN", fields), *_ends("MAX", fields)]
+        answer += ["COUNT(*) AS row_count", *(f"SUM(a{at}) AS sum_a{at}" for at in amounts)]
+        stepped = nested(select(items, self._in_panes(routed), self.engine.fence), "stepped")
+        return select(answer, stepped, f"\nGROUP BY {', '.join(keys)}")
+
+    def _in_panes(self, routed: str) -> str:
+        """Rows outside the windows get the pane -1, and stay so that all the rows are counted."""
+        outcome, regions, fence = self.outcome, self._regions, self.engine.fence
         carried = ["region", "label", *["weight"] * outcome.weighted]
         carried += ["deviation"] * outcome.numeric + [slotting.field.x for slotting in regions]
+        slot = first_of([(test, slotting.key.sql) for slotting, test in regions.items()])
         cell = f"region * {self._stride} + {slot} AS cell"
-        slotted = nested(select([*carried, cell], routed, engine.fence), "slotted")
-        inside = f"cell IN ({', '.join(map(str, steps))})"
-        marked = f"{first_of([(inside, 'cell')], '-1')} AS pane"
-        marked = nested(select([*carried, marked], slotted, engine.fence), "marked")
+        slotted = nested(select([*carried, cell], routed, fence), "slotted")
+        pane = first_of([(f"cell IN ({', '.join(map(str, self._steps))})", "cell")], "-1")
+        return nested(select([*carried, f"{pane} AS pane"], slotted, fence), "marked")
 
-        side = "CASE WHEN deviation > 0 THEN 1 ELSE 0 END" if outcome.numeric else "label"
-        items, keys = ["pane", f"{side} AS side"], ["pane", "side"]
-        lanes: dict[bool, list[tuple[str, Slotting]]] = {False: [], True: []}
-        for slotting, test in regions.items():
-            field = slotting.field
-            items.append(f"{first_of([(f'pane >= 0 AND {test}', field.value)])} AS v_{field.x}")
-            lanes[self._is_text(slotting)].append((f"v_{field.x}", slotting))
-            keys += [f"v_{field.x}"] * self.exact
-        if not self.exact:
-            items.append(f"{self._step(steps)} AS step")
-            keys.append("step")
-        powers = outcome.bin_powers[1:]
-        items += [f"{amount(power)} AS a{at}" for at, power in enumerate(powers)]
-        answer = ["pane", "side"]
-        for end in ("MIN", "MAX"):
-            numbers = [f"{end}({x})" for x, _ in lanes[False]]
-            texts = [slotting.field.as_text(f"{end}({x})") for x, slotting in lanes[True]]
-            answer += [
-                f"COALESCE({', '.join([*lane, 'NULL', 'NULL'])})" for lane in (numbers, texts)
-            ]
-        answer += ["COUNT(*)", *(f"SUM(a{at})" for at in range(len(powers)))]
-        answer = [*answer[:2], *(f"{x} AS r{at}" for at, x in enumerate(answer[2:]))]
-        inner = nested(select(items, marked, engine.fence), "stepped")
-        return select(answer, inner, f"\nGROUP BY {', '.join(keys)}")
-
-    @staticmethod
-    def _is_text(slotting: Slotting) -> bool:
-        return value_key(slotting.field, HUGE).as_text is not None
-
-    def _step(self, steps: Mapping[int, float]) -> str:
-        """Which step of its window a row is in."""
+    def _step(self) -> str:
+        """Which step of its window a row is in. A huge value is in none, lest it overflow."""
         engine, panes = self.engine, dict[float, list[str]]()
-        for pane, step in steps.items():
+        for pane, step in self._steps.items():
             panes.setdefault(step, []).append(str(pane))
         width = first_of(
             [(f"pane IN ({', '.join(own)})", double(step, engine)) for step, own in panes.items()]
         )
         number = first_of([(test, own.field.number) for own, test in self._regions.items()])
-        return first_of([("pane >= 0", f"CEIL({number} / {width} - {double(NUDGE, engine)})")])
+        step = f"CEIL({number} / {width} - {double(NUDGE, engine)})"
+        return first_of([("pane < 0", "0"), (f"ABS({number}) <= {double(HUGE, engine)}", step)])
 
     def read(self, answer: Sequence[Sequence[Any]]) -> tuple[int, dict[int, list[np.ndarray]]]:
         """The rows in all, and by column what `joined_groups` takes."""
         found: dict[int, list[tuple[Any, ...]]] = {}
-        stride, texts = self._stride, [self._is_text(look.slotting) for look in self.looks]
+        stride, texts = self._stride, [_is_text(look.slotting.field) for look in self.looks]
         for pane, side, *rest in answer:
             if (pane := int(pane)) >= 0 and side is not None:
                 at, slot = divmod(pane, stride)
@@ -123,3 +117,17 @@ class Zoom:
             ends = [as_ticks(end, columns[column]) for end in (lows, highs)]
             arrays[column] = [np.array(windows), np.array(labels), *ends, np.array(sums, float)]
         return sum(int(row[6]) for row in answer if row[1] is not None), arrays
+
+
+def _is_text(field: Field) -> bool:
+    return value_key(field, HUGE).as_text is not None
+
+
+def _ends(end: str, fields: Sequence[Field]) -> list[str]:
+    """A group has values of one field only, so all the fields can share two columns."""
+    numbers = [f"{end}(v_{field.x})" for field in fields if not _is_text(field)]
+    texts = [field.as_text(f"{end}(v_{field.x})") for field in fields if _is_text(field)]
+    return [
+        f"COALESCE({', '.join(lane or ['NULL'])}, NULL) AS {end.lower()}_{name}"
+        for lane, name in ((numbers, "number"), (texts, "text"))
+    ]
