@@ -106,5 +106,6 @@ def test_counting_with_the_single_tests(engine):
     table = engine.load(pl.DataFrame({"x": [0.3, 0.1 + 0.2, float("nan"), None]}))
     column = Column("x", Kind.FLOAT)
     tests = (is_missing("x", column, engine.dialect), at_most("x", 0.3, column, engine.dialect))
-    counts = [engine.execute(f"SELECT count(*) FROM {table} WHERE {test}") for test in tests]
-    assert counts == [[(2,)], [(1,)]]
+    # Not in WHERE, which Spark 4.1 answers from Parquet statistics that a NaN has spoilt.
+    counts = ", ".join(f"count(CASE WHEN {test} THEN 1 END)" for test in tests)
+    assert engine.execute(f"SELECT {counts} FROM {table}") == [(2, 1)]
