@@ -95,8 +95,8 @@ class Zoom:
             [(f"pane IN ({', '.join(own)})", double(step, engine)) for step, own in panes.items()]
         )
         number = first_of([(test, own.field.number) for own, test in self._regions.items()])
-        step = f"CEIL({number} / {width} - {double(NUDGE, engine)})"
-        return first_of([("pane < 0", "0"), (f"ABS({number}) <= {double(HUGE, engine)}", step)])
+        which = f"CEIL({number} / {width} - {double(NUDGE, engine)})"
+        return first_of([("pane < 0", "0"), (f"ABS({number}) <= {double(HUGE, engine)}", which)])
 
     def read(self, answer: Sequence[Sequence[Any]]) -> tuple[int, dict[int, list[np.ndarray]]]:
         """The rows in all, and by column what `joined_groups` takes."""
