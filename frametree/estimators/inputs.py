@@ -28,10 +28,12 @@ class Labelled:
     weight_is_column: bool = True
 
 
-def labelled(data: Any, y: Any, sample_weight: Any = None) -> Labelled:
+def labelled(
+    data: Any, y: Any, sample_weight: Any = None, source: Source | None = None
+) -> Labelled:
     """`y` and `sample_weight` are each a column's name, or values, or None."""
     table = as_table(data) if is_in_memory(data) else None
-    source = open_source(data if table is None else table)
+    source = source or open_source(data if table is None else table)
     names, roles = list(source.names), {}
     for role, given in (("y", y), ("sample_weight", sample_weight)):
         if isinstance(given, str):
@@ -120,7 +122,8 @@ def later_rows(data: Any, tree: Tree, named: bool, estimator: str, need_target: 
         data, y, weight = (*data, None)[:3]
     if is_in_memory(data):
         data = aligned(data, tree, named, estimator)
-    names, target = open_source(data).names, tree.target
+    source = open_source(data)
+    names, target = source.names, tree.target
     if y is None and target.name in names:
         y = target.name
     if y is None and need_target:
@@ -130,7 +133,7 @@ def later_rows(data: Any, tree: Tree, named: bool, estimator: str, need_target: 
         )
     if weight is None and target.weight_column in names:
         weight = target.weight_column
-    return labelled(data, y, weight)
+    return labelled(data, y, weight, source)
 
 
 def check_has_columns(rows: Labelled, features: Sequence[str], what: str) -> None:

@@ -17,7 +17,6 @@ from frametree.tree.rounding import midpoint, roundest
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
 _SHARP_PIECES: Final = 5
-_MOST_GAPS: Final = 400  # Around the best cut, among which a rounder one is looked for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +65,8 @@ def _threshold(scores: Scores, scorer: Scorer, run: int, least_gain: float) -> t
         return midpoint(low, high, bins.column), piece
     if bins.wide is not None and not pieces.are_known(piece, piece + 2).all():
         return _beside_edge(pieces, run, piece), piece
-    first = max(pieces.starts.item(run), piece - _MOST_GAPS // 2)
-    last = min(pieces.starts.item(run) + pieces.lengths.item(run) - 1, piece + _MOST_GAPS // 2)
+    first = pieces.starts.item(run)
+    last = first + pieces.lengths.item(run) - 1
     is_good = scores.gains[first:last] >= least_gain
     if is_good[piece - first] and np.count_nonzero(is_good) > 1:
         if bins.wide is not None:

@@ -9,20 +9,22 @@ from frametree.counting.source import CountSource
 from frametree.learning.pieces import Pieces
 from frametree.learning.scoring import Scorer, Scores
 
-# The bin edges on each side of the best one among which a round threshold is looked for.
-_REACH: Final = np.arange(-3, 4)
+# Units of chi-square. A bin whose edges are both worse by this much seldom holds a better cut, so
+# the threshold hardly depends on where a source happened to put the edges.
+_NEARLY: Final = 8
 _MOST_AT_ONCE: Final = 1 << 22  # Numbers in the stats of opened bins' insides.
 
 
 def near_best(scores: Scores, runs: np.ndarray) -> np.ndarray:
-    """The wide bins beside each run's best edge, and beside near edges that are about as good."""
-    pieces, best = scores.pieces, scores.best[runs, None]
-    first = pieces.starts[runs, None]
-    last = first + pieces.lengths[runs, None] - 1
-    edges = np.minimum(np.maximum(best + _REACH, first), last)
-    good = scores.gains[edges] >= scores.as_good[runs, None]
-    edges = edges[(good | (edges == best)) & (edges < last) & (best < last)]
-    opened = np.array(sorted({*edges.tolist(), *(edges + 1).tolist()}), np.intp)
+    """The wide bins beside each run's best edge, and beside any that is nearly as good."""
+    pieces = scores.pieces
+    runs = runs[scores.best[runs] + 1 < pieces.starts[runs] + pieces.lengths[runs]]
+    members, lengths = pieces.members(runs), pieces.lengths[runs]
+    least = scores.best_gains - _NEARLY * scores.chance_unit - scores.tolerances
+    is_near = scores.gains[members] >= least[runs].repeat(lengths)
+    is_near[lengths.cumsum() - 1] = False  # That cut sets missing values apart.
+    is_near[1:] |= is_near[:-1].copy()
+    opened = members[is_near]
     return opened[pieces.is_wide(opened)]
 
 

@@ -6,15 +6,15 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
 from frametree.tree.columns import SECONDS_A_DAY, Column, Cut, Kind
 
-Span = tuple[Cut, Cut]
-# A kind of round number: given a value, those of that kind on either side of it.
-Ladder = Iterator[Callable[[Cut], Sequence[Cut]]]
+# A kind of round number: the last one up to the middle of the best gap is 0, the next 1, and so on.
+Multiples = Callable[[int], Cut]
+_FARTHEST: Final = 50  # Multiples tried on each side, before a finer kind is.
 _CLOCK_STEPS: Final = (6 * 3600, 3600, 900, 60, 15)
 
 
@@ -37,39 +37,25 @@ def roundest(
 
     Of equally round ones, the nearest to the middle of the gap numbered `best` is taken.
     """
-    spans = _joined(lows, highs)
+    low, high, start, end = lows[best], highs[best], lows[0], highs[-1]
     if column.kind is Kind.FLOAT:
-        spans = [_finite(*span) for span in spans]
-        low, high = _finite(lows[best], highs[best])
-        middle: Cut = low / 2 + high / 2
-    else:
-        low, high = lows[best], highs[best]
-        middle = (low + high) // 2
-    if spans[0][0] == spans[-1][1]:  # From the highest float to infinity.
-        return low, best
-    aims = [min(max(middle, start), end) for start, end in spans]
-    for near in _ladder(spans, column):
-        found = []
-        for (start, end), aim in zip(spans, aims, strict=True):
-            for cut in near(aim):
-                if start <= cut < end:
-                    gap = bisect_right(lows, cut) - 1
-                    # In float32, 0.3 is above the number 0.3: "x <= 0.3" would leave it out.
-                    if not (column.float32 and float(np.float32(cut)) == highs[gap]):
-                        found.append((abs(2 * cut - low - high), cut, gap))
-        if found:
-            return min(found)[1:]
+        low, high = _finite(low, high)
+        start, end = _finite(start, highs[0])[0], _finite(lows[-1], end)[1]
+        if start == end:  # From the highest float to infinity.
+            return low, best
+    middle = low / 2 + high / 2 if column.kind is Kind.FLOAT else (low + high) // 2
+    for multiple in _ladder(middle, (start, low, high, end), column):
+        for away in range(_FARTHEST):
+            below, above = multiple(-away), multiple(1 + away)
+            if below < start and above >= end:
+                break
+            for cut in (below, above) if below + above >= low + high else (above, below):
+                gap = bisect_right(lows, cut) - 1
+                # In float32, 0.3 is above the number 0.3: "x <= 0.3" would leave it out.
+                misleads = column.float32 and float(np.float32(cut)) == highs[gap]
+                if start <= cut < min(end, highs[gap]) and not misleads:
+                    return cut, gap
     return low, best
-
-
-def _joined(lows: Sequence[Cut], highs: Sequence[Cut]) -> list[Span]:
-    spans = [(lows[0], highs[0])]
-    for low, high in zip(lows[1:], highs[1:], strict=True):
-        if low == spans[-1][1]:
-            spans[-1] = spans[-1][0], high
-        else:
-            spans.append((low, high))
-    return spans
 
 
 def _finite(low: float, high: float) -> tuple[float, float]:
@@ -81,49 +67,46 @@ def _finite(low: float, high: float) -> tuple[float, float]:
     return low, min(low + abs(low) + 1, sys.float_info.max) if math.isinf(high) else high
 
 
-def _ladder(spans: Sequence[Span], column: Column) -> Ladder:
+def _ladder(middle: Cut, ends: Sequence[Cut], column: Column) -> Iterator[Multiples]:
     """From the roundest kind of number to the finest.
 
     Powers of ten start at the first that is wider than all the gaps: it has at most one multiple
     in them, so no rounder number can be missed.
     """
-    largest, width = max(abs(spans[0][0]), abs(spans[-1][1])), spans[-1][1] - spans[0][0]
+    width = ends[-1] - ends[0]
     if column.kind is Kind.FLOAT:
-        top, finest = (
-            math.floor(math.log10(min(width, 1e307))) + 1,
-            math.floor(math.log10(largest)) - 17,
-        )
-        for exponent in range(top, max(finest, -307), -1):
-            yield partial(_decimals_near, 1, exponent)
-            yield partial(_decimals_near, 5, exponent - 1)
+        widest = math.floor(math.log10(min(width, 1e307))) + 1
+        finest = math.floor(math.log10(max(map(abs, ends)))) - 17
+        for power in range(widest, max(finest, -307), -1):
+            for digit, exponent in ((1, power), (5, power - 1)):
+                yield partial(
+                    _decimal, math.floor(middle / (digit * 10.0**exponent)), digit, exponent
+                )
         return
+    steps = []
     if column.kind in (Kind.DATE, Kind.DATETIME, Kind.TIME):
         second = 10**column.scale
         day = 1 if column.kind is Kind.DATE else SECONDS_A_DAY * second
-        only_dates = not any(end % day for span in spans for end in span)
-        if column.kind is not Kind.TIME:
-            yield from (partial(_calendar_near, unit, day, only_dates) for unit in "YM")
-        yield partial(_multiples_near, day)
-        yield from (partial(_multiples_near, seconds * second) for seconds in _CLOCK_STEPS)
-        width = second // 10
-    for exponent in reversed(range(len(str(width)) + 1)):
-        yield partial(_multiples_near, 10**exponent)
-        if exponent:
-            yield partial(_multiples_near, 5 * 10 ** (exponent - 1))
+        # Among dates, `<=` should end a month and not take in the first day of the next.
+        early = not any(end % day for end in ends)
+        for unit in "" if column.kind is Kind.TIME else "YM":
+            period = np.datetime64(int(middle // day) + early, "D").astype(f"M8[{unit}]")
+            yield partial(_calendar, period, unit, day, early)
+        steps, width = [day, *(seconds * second for seconds in _CLOCK_STEPS)], second // 10
+    for power in reversed(range(1, len(str(width)) + 1)):
+        steps += [10**power, 10**power // 2]
+    for step in [*steps, 1]:
+        yield partial(_whole, int(middle) // step, step)
 
 
-def _decimals_near(digit: int, exponent: int, value: float) -> list[float]:
-    nearest = round(value / (digit * 10.0**exponent))
-    return [float(f"{count * digit}e{exponent}") for count in (nearest - 1, nearest, nearest + 1)]
+def _decimal(first: int, digit: int, exponent: int, count: int) -> float:
+    return float(f"{(first + count) * digit}e{exponent}")
 
 
-def _multiples_near(step: int, value: Cut) -> list[Cut]:
-    below = value - value % step
-    return [below - step, below, below + step]
+def _whole(first: int, step: int, count: int) -> int:
+    return (first + count) * step
 
 
-def _calendar_near(unit: str, day: int, only_dates: bool, value: Cut) -> list[Cut]:
-    """The starts of months or years. Among dates, the days before: `<=` then ends the month."""
-    period = np.datetime64(int(value // day), "D").astype(f"M8[{unit}]")
-    starts = (period + np.arange(3).astype(f"m8[{unit}]")).astype("M8[D]").astype(np.int64).tolist()
-    return [(start - only_dates) * day for start in starts]
+def _calendar(period: np.datetime64, unit: Any, day: int, early: bool, count: int) -> int:
+    start = (period + np.timedelta64(count, unit)).astype("M8[D]")
+    return (int(start.astype(np.int64)) - early) * day
