@@ -68,7 +68,7 @@ class Bins:
         if values.dtype.kind == "f" and missing is None:
             missing = np.isnan(values)
         if not len(edges):
-            slots = np.zeros(len(values), np.uint8)
+            slots: np.ndarray = np.zeros(len(values), np.uint8)
         elif len(values) < _WORTH_POLARS or (common := _common_type(edges, values)) is None:
             exact = edges.dtype == values.dtype or _common_type(edges, values)
             slots = (edges if exact else edges.astype(object)).searchsorted(values)
