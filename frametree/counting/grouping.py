@@ -6,6 +6,7 @@ Weights and targets would not follow their keys through that sort, so NumPy adds
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Final
 
 import numpy as np
@@ -13,7 +14,9 @@ import polars as pl
 
 from frametree.tree.threads import map_in_threads
 
-_BLOCK: Final = 1 << 17  # Keys grouped at a time, so that they stay in the processor's cache.
+# Keys grouped at a time: enough to outweigh the calls, and few enough to stay in cache.
+_BLOCK: Final = 1 << 19
+_BLOCK_OF_COLUMNS: Final = 1 << 17  # Keys of several columns differ more, and sort more slowly.
 
 
 def sum_by_slot(
@@ -29,12 +32,12 @@ def sum_by_slot(
     `slots` is by [column, row], and each column has `sizes` of them. `groups` and `amounts` have
     an entry for each of `rows`, or for every row if that is None.
     """
-    height, edges = len(groups), np.append(0, sizes.cumsum())
+    height, edges = len(groups), np.concatenate(([0], sizes.cumsum()))
     sums = np.zeros((1 + len(amounts), group_count, edges[-1]))
     if not height or not len(sizes):
         return sums
-    firsts = [*range(0, len(sizes), max(1, _BLOCK // height)), len(sizes)]
-    stride = int(np.diff(edges[firsts]).max())
+    firsts = [*range(0, len(sizes), max(1, _BLOCK_OF_COLUMNS // height)), len(sizes)]
+    stride = max(edges.item(stop) - edges.item(first) for first, stop in pairwise(firsts))
     key_type = np.uint32 if group_count * stride < 2**32 else np.uint64
     bases = np.multiply(groups, stride, dtype=key_type, casting="unsafe")
 

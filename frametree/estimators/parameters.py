@@ -153,6 +153,8 @@ def checked(given: Mapping[str, Any], numeric: bool) -> dict[str, Any]:
 
 
 def _copied(value: Any) -> Any:
+    if value is None or type(value) in (int, float, str):
+        return value
     if isinstance(value, np.generic):
         return str(value) if isinstance(value, np.datetime64) else value.item()
     if isinstance(value, Mapping):

@@ -82,6 +82,10 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
     outcome, nodes = scorer.criterion.outcome, scorer.nodes
     means = nodes.stats[outcome.target_stats] / nodes.stats[outcome.weight_stat]
     second, third, fourth = outcome.score_moments(nodes.sums)
+    tested = outcome.target_stats
+    if outcome.width == 2:  # Each class says the same.
+        tested, means = slice(2, 3), means[1:]
+        second, third, fourth = second[1:], third[1:], fourth[1:]
     second, rows = np.maximum(second, _TINY), nodes.stats[ROWS]
     skew = third / second
     symmetric = np.maximum(fourth / second - 3 * second / rows - skew * skew, 0)
@@ -91,7 +95,7 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
     squares = left[-1] / whole[-1] if outcome.weighted else share
     spread = (1 - share) ** 2 * squares + share**2 * (1 - squares)
     variance = second * (spread * whole[ROWS] / (whole[ROWS] - 1))
-    excess = left[outcome.target_stats] - left[outcome.weight_stat] * means
+    excess = left[tested] - left[outcome.weight_stat] * means
     lean = 1 - 2 * share
     jump = np.sqrt(np.maximum(skew * lean * np.sign(excess), 0) ** 2 + symmetric * lean * lean)
     reach = np.maximum(jump * np.abs(excess) / variance, 1e-4)
@@ -100,4 +104,6 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
         # The likelihood ratio: a split that explains much is judged against the noise it leaves.
         explained = np.minimum(terms[0] / whole[ROWS], 1 - 1e-12)
         return -(whole[ROWS] - 2.5).clip(1) * np.log1p(-explained)
+    if outcome.width == 2:
+        return terms[0]
     return np.where(means > 0, terms * (1 - means), 0).sum(axis=0)

@@ -7,7 +7,7 @@ out of the budget, but never back in.
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Final
@@ -28,10 +28,12 @@ from frametree.learning.search import Search
 from frametree.learning.settings import Settings
 from frametree.tree.model import Node, Stop, Tree
 from frametree.tree.target import Summary, Target
+from frametree.tree.threads import map_in_threads
 
 # Numbers in the counts of one batch of nodes. A scan is dear, so it serves far more.
 _BATCH_IN_MEMORY: Final = 1 << 21
 _BATCH_IN_A_SCAN: Final = 1 << 24
+_WORTH_THREADS: Final = 200  # Rows in a node. Smaller ones spend their time in Python.
 _WORTH_SUBTRACTING: Final = 2  # Rows for each slot of a column.
 
 
@@ -65,9 +67,11 @@ class Grower:
     def grow(self) -> Tree:
         level = [self.root] if self._is_open(self.root) else []
         while level:
-            for buds in self._batches(level):
-                is_root = buds[0] is self.root
-                self._search_batch(buds, self.root_counts if is_root else self._census.count(buds))
+            batches, rows = self._batches(level), sum(bud.rows for bud in level)
+            is_heavy = self.source.in_memory and rows > _WORTH_THREADS * len(level)
+            map_in_threads(
+                self._search_batch, batches, rows * len(self.source.survey.bins) * is_heavy
+            )
             if self._settings.max_leaf_nodes is not None:
                 self._keep_best_first(self._settings.max_leaf_nodes - 1)
             level = self._divide([bud for bud in self._reachable(level) if bud.children])
@@ -76,13 +80,14 @@ class Grower:
     def _is_open(self, bud: Bud) -> bool:
         return not self.limits.stop_unsearched(bud.depth, bud.rows, bud.summary)
 
-    def _batches(self, level: Sequence[Bud]) -> Iterator[Sequence[Bud]]:
+    def _batches(self, level: Sequence[Bud]) -> list[Sequence[Bud]]:
         survey = self.source.survey
         numbers = _BATCH_IN_MEMORY if self.source.in_memory else _BATCH_IN_A_SCAN
         size = 2 * max(1, numbers // (2 * survey.outcome.stat_count * survey.slot_count))
-        return (level[start : start + size] for start in range(0, len(level), size))
+        return [level[start : start + size] for start in range(0, len(level), size)]
 
-    def _search_batch(self, buds: Sequence[Bud], counts: Counts) -> None:
+    def _search_batch(self, buds: Sequence[Bud]) -> None:
+        counts = self.root_counts if buds[0] is self.root else self._census.count(buds)
         # Counting may have shown that a node is pure.
         if len(live := [at for at, bud in enumerate(buds) if self._is_open(bud)]) < len(buds):
             buds, counts = [buds[at] for at in live], counts[:, live]

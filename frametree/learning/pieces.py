@@ -80,7 +80,7 @@ class Pieces:
         whole = self.survey.outcome.whole_numbers
         steps = self.stats.astype(np.int64 if whole else np.float64)  # Far faster to add.
         steps[:, self.starts[1:]] -= self.run_sums(steps)[:, :-1]
-        left = steps.cumsum(axis=1, out=steps).astype(np.float64, copy=False)
+        left = steps.cumsum(axis=1, out=steps)
         if not whole:
             left -= self.spread(left[:, self.starts] - self.stats[:, self.starts])
         return left

@@ -124,5 +124,5 @@ class Scores:
     def left(self, runs: np.ndarray | int, pieces: np.ndarray | int) -> np.ndarray:
         """The stats of the left side of these cuts."""
         if self._missing_left is None:
-            return self.before.take(pieces, axis=1)
+            return self.before[:, pieces].astype(np.float64)
         return self.before[:, pieces] + self.pieces.missing[:, runs] * self._missing_left[pieces]

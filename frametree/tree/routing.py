@@ -62,7 +62,7 @@ def _read_used_columns(tree: Tree, table: Table) -> dict[str, Values]:
     values = map_in_threads(
         lambda column: Values.read(table.cells(column.name), column, sorted(listed[column.name])),
         columns,
-        table.height,
+        table.height * len(columns),
     )
     return {column.name: read for column, read in zip(columns, values, strict=True)}
 
