@@ -17,6 +17,7 @@ from frametree.tree.tables import Table
 from frametree.tree.threads import map_in_threads
 from frametree.tree.values import Values, ticks_of
 
+_TIE_CHECKS: Final = (2, 8, 32)  # Numbers of sort keys.
 _LARGE_REGION: Final = 2_000  # Rows. Smaller regions are handled many at a time.
 
 
@@ -45,10 +46,15 @@ class BinnedRows:
 
     def _sorted_rows(self) -> np.ndarray:
         if self._order is None:
-            features = [pl.Series("x", self.table.cells(b.column.name)) for b in self.survey.bins]
-            others = [pl.Series(x) for x in (self.targets, self.weights) if x is not None]
-            keys = [pl.Series(self._classes(slice(None))), *map(_sortable, features), *others]
-            frame = pl.DataFrame({str(at): key for at, key in enumerate(keys)})
+            keys = [pl.Series(self._classes(slice(None)))]
+            for bins in self.survey.bins:
+                keys.append(_sortable(pl.Series("x", self.table.cells(bins.column.name))))
+                # Once no two rows tie, the columns that are left cannot change the order.
+                if len(keys) in _TIE_CHECKS and not _as_frame(keys).is_duplicated().any():
+                    break
+            else:
+                keys += [pl.Series(x) for x in (self.targets, self.weights) if x is not None]
+            frame = _as_frame(keys)
             order = frame.select(pl.arg_sort_by(frame.columns, nulls_last=True))
             self._order = order.to_series().to_numpy()
         return self._order
@@ -245,6 +251,10 @@ class BinnedRows:
         window = window_at.take(slots.take(rows) + starts.repeat(sizes))
         inside = (window < none).nonzero()[0]
         return rows[inside], window[inside]
+
+
+def _as_frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({str(at): key for at, key in enumerate(keys)})
 
 
 def _sortable(series: pl.Series) -> pl.Series:

@@ -42,7 +42,8 @@ class FrameSource:
         classes, values = _read_target(table, plan)
         outcome = Outcome(classes, plan.numeric and plan.target is not None, weights is not None)
         bins, slots = _bin_features(table, _with_declared(plan, table))
-        survey = Survey(bins, outcome, float(values.mean()) if outcome.numeric else 0.0)
+        centre = float(values.mean()) if outcome.numeric else 0.0
+        survey = Survey(bins, outcome, centre, table.height)
         return BinnedRows(survey, table, slots, values, weights, trained_columns(plan))
 
 

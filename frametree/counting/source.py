@@ -25,6 +25,7 @@ class Survey:
     bins: tuple[Bins, ...]  # In order of column name, which is how ties are broken.
     outcome: Outcome
     centre: float = 0.0  # Near the mean of a numeric target.
+    rows_in_memory: int = 0  # Zero where each call is a scan.
 
     @cached_property
     def sizes(self) -> np.ndarray:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from frametree.counting.parts import Part
+from frametree.counting.remembering import Remembering
 from frametree.learning import pruning
 from frametree.learning.fitting import Learner
 from frametree.tree.model import Tree
 from frametree.tree.scores import plain_score, skill, training_summaries
+from frametree.tree.threads import map_in_threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,19 +25,24 @@ class Trial:
 
 def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]:
     """Each learner's trials, all on the folds of the first one."""
-    trials: list[list[Trial]] = [[] for _ in learners]
-    for training, testing in learners[0].everything.folds(folds):
+    first = learners[0]
+
+    def try_fold(parts: tuple[Part, Part]) -> list[Trial]:
         grown: list[tuple[Learner, Tree]] = []
-        for learner, own in zip(learners, trials, strict=True):
-            tree = _fitted(learner, training, grown)
-            seen = learner.tested(tree, testing, folds)
-            scores = (
-                skill(tree, training_summaries(tree)),
-                skill(tree, seen),
-                plain_score(tree, seen),
-            )
-            own.append(Trial(len(tree.leaves), max(tree.depths), *scores))
-    return trials
+        shared = {id(learner.source): Remembering(learner.source) for learner in learners}
+        trials = []
+        for learner in learners:
+            learner = replace(learner, source=shared[id(learner.source)])
+            tree = _fitted(learner, parts[0], grown)
+            seen, trained = learner.tested(tree, parts[1], folds), training_summaries(tree)
+            scores = skill(tree, trained), skill(tree, seen), plain_score(tree, seen)
+            trials.append(Trial(len(tree.leaves), max(tree.depths), *scores))
+        return trials
+
+    # A small table's time goes on Python, which threads cannot share.
+    rows = first.source.survey.rows_in_memory
+    by_fold = map_in_threads(try_fold, first.everything.folds(folds), rows * folds)
+    return [list(own) for own in zip(*by_fold, strict=True)]
 
 
 def _fitted(learner: Learner, part: Part, grown: list[tuple[Learner, Tree]]) -> Tree:

@@ -20,7 +20,9 @@ def near_best(scores: Scores, runs: np.ndarray) -> np.ndarray:
     pieces = scores.pieces
     runs = runs[scores.best[runs] + 1 < pieces.starts[runs] + pieces.lengths[runs]]
     members, lengths = pieces.members(runs), pieces.lengths[runs]
-    least = scores.best_gains - _NEARLY * scores.chance_unit - scores.tolerances
+    # In noise every edge is that near, and only the leading few are worth a look.
+    margin = np.minimum(_NEARLY * scores.chance_unit, np.maximum(scores.best_gains, 0) / 5)
+    least = scores.best_gains - margin - scores.tolerances
     is_near = scores.gains[members] >= least[runs].repeat(lengths)
     is_near[lengths.cumsum() - 1] = False  # That cut sets missing values apart.
     is_near[1:] |= is_near[:-1].copy()

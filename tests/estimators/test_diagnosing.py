@@ -191,3 +191,13 @@ def test_long_values_do_not_overlap_under_the_curve(tree):
     boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
     assert len(boxes) > 4
     assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_values_that_share_counts_score_as_they_do_alone(numeric):
+    frame = numbers(rows=3_000) if numeric else FRAME
+    tree = (FrameTreeRegressor if numeric else FrameTreeClassifier)(significance=None)
+    values = [0.01, 0.05, 0.02, 0.2]
+    together = tree.curve(frame, "y", "min_samples_leaf", values, folds=2).to_frame()
+    alone = [tree.curve(frame, "y", "min_samples_leaf", [v], folds=2).to_frame() for v in values]
+    assert together.rows() == [each.row(0) for each in alone]
