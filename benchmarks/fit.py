@@ -41,7 +41,7 @@ def compare(name, library):
     table = make(rows + (5_000 if name == "wide" else HELD_OUT))
     training, (X, y, _) = parts(table[:rows], library), parts(table[rows:], library)
     tools = {"frametree": peers.frametree, **peers.ONE_TREE_PEERS}
-    if rows <= 300_000 and name != "wide" or (name, library) == ("reference", "polars"):
+    if (rows <= 300_000 and name != "wide") or (name, library) == ("reference", "polars"):
         tools["scikit-learn tree"] = peers.scikit_learn
     times, fitted = best_times({tool: partial(fit, *training) for tool, fit in tools.items()})
     score = r2_score if y.dtype.kind == "f" else accuracy_score
