@@ -16,7 +16,7 @@ from frametree.tree.target import Summary
 
 _AUTO_LEAF: Final = 0.01
 # Of the root's impurity. A number is worth predicting in finer steps than a rate is.
-_AUTO_DECREASE: Final = 0.0025
+_AUTO_DECREASE: Final = 0.002
 _AUTO_DECREASE_NUMERIC: Final = 0.0005
 _SMALLEST_CLASS: Final = 5  # Rows. The limits do not bend for a class that no rule could find.
 
