@@ -67,7 +67,8 @@ def _threshold(scores: Scores, scorer: Scorer, run: int, least_gain: float) -> t
         return _beside_edge(pieces, run, piece), piece
     first = pieces.starts.item(run)
     last = first + pieces.lengths.item(run) - 1
-    is_good = scores.gains[first:last] >= least_gain
+    cuts = slice(first, last)
+    is_good = scores.gains[cuts] >= np.maximum(scores.as_good(run, cuts), least_gain)
     if is_good[piece - first] and np.count_nonzero(is_good) > 1:
         if bins.wide is not None:
             known = pieces.are_known(first, last + 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from frametree.learning.criteria import Criterion
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import Nodes
 from frametree.learning.pieces import Pieces
+
+_STANDARD_ERRORS: Final = 1.5
+_MOST_FOR_ROUNDNESS: Final = 0.01  # Of the best gain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +99,25 @@ class Scores:
         residual = np.maximum(nodes.masses[at] - self.best_gains, 0)
         return residual / (nodes.stats[ROWS] * nodes.freedom)[at]
 
+    def as_good(self, runs: np.ndarray | int, pieces: np.ndarray | slice) -> np.ndarray:
+        """The least gain at which the data cannot tell each of these cuts from its run's best.
+
+        Every row between two cuts adds noise to the difference in their gains. So the allowance
+        is one unit of chi-square, and grows with the square root of those rows.
+        """
+        best, noise, least, most = self._allowances[:, runs]
+        between = np.abs(self.before[ROWS, pieces] - self.before[ROWS, self.best[runs]])
+        return best - np.minimum(np.maximum(noise * np.sqrt(between), least), most)
+
     @cached_property
-    def as_good(self) -> np.ndarray:
-        """For each run, the least gain that the data cannot tell from the best."""
-        return self.best_gains - self.chance_unit
+    def _allowances(self) -> np.ndarray:
+        best, unit = self.best_gains, self.chance_unit
+        rows = self._scorer.nodes.stats[ROWS, self.pieces.nodes]
+        left = self.left(np.arange(len(best)), self.best)[ROWS]
+        # One row moves the gain by twice its deviation times the step between the sides' means.
+        noise = 2 * np.sqrt(np.maximum(best, 0) * unit * rows / (left * (rows - left)))
+        most = np.maximum(unit, _MOST_FOR_ROUNDNESS * best)
+        return np.array([best, _STANDARD_ERRORS * noise, unit, most])
 
     @cached_property
     def best(self) -> np.ndarray:

@@ -85,7 +85,7 @@ class Search:
                 opened = pieces.members(runs).searchsorted(opened)
                 scores = zoomed(self.source, scores.pieces.only(runs), scorer, opened)
                 runs = np.arange(len(runs))
-        least = np.maximum(scores.as_good, floors[scores.pieces.nodes])
+        least = floors[scores.pieces.nodes]
         for run, first in zip(runs.tolist(), chosen.tolist(), strict=True):
             p_value = None if p_values is None else p_values.item(first)
             choice = self._choice(scores, scorer, run, least.item(run), p_value, real.item(first))

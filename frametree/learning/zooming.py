@@ -22,8 +22,9 @@ def near_best(scores: Scores, runs: np.ndarray) -> np.ndarray:
     members, lengths = pieces.members(runs), pieces.lengths[runs]
     # In noise every edge is that near, and only the leading few are worth a look.
     margin = np.minimum(_NEARLY * scores.chance_unit, np.maximum(scores.best_gains, 0) / 5)
-    least = scores.best_gains - margin - scores.tolerances
-    is_near = scores.gains[members] >= least[runs].repeat(lengths)
+    own = runs.repeat(lengths)
+    least = np.minimum((scores.best_gains - margin)[own], scores.as_good(own, members))
+    is_near = scores.gains[members] >= least - scores.tolerances[own]
     is_near[lengths.cumsum() - 1] = False  # That cut sets missing values apart.
     is_near[1:] |= is_near[:-1].copy()
     opened = members[is_near]

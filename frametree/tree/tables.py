@@ -100,6 +100,8 @@ def as_table(data: Any) -> Table:
             named=all(isinstance(label, str) for label in labels),
             declared=lambda: _declared_categories(data),
         )
+    if hasattr(data, "columns") and hasattr(data, "__arrow_c_stream__"):
+        return as_table(pa.table(data))
     matrix = _as_matrix(data)
     names = [f"x{position}" for position in range(matrix.shape[1])]
     return Table(names, len(matrix), lambda at: as_cells(matrix[:, at], names[at]), named=False)

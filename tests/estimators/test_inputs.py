@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -232,3 +233,9 @@ def test_the_users_rows_are_never_changed(options):
     for now, then in zip((matrix, y, weights), before, strict=True):
         np.testing.assert_array_equal(now, then)
     assert list(frame.columns) == list("abc")
+
+
+def test_any_table_that_streams_arrow_is_read_by_name():
+    relation = duckdb.sql("SELECT i AS amount, i >= 60 AS large FROM range(120) AS t(i)")
+    tree = FrameTreeClassifier().fit(relation, "large")
+    assert tree.predict(relation).tolist() == [False] * 60 + [True] * 60

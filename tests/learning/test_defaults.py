@@ -1,5 +1,7 @@
 """With no tuning, a tree finds what is real and nothing else."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -132,3 +134,16 @@ def test_a_sharp_boundary_is_hit_in_any_column(kind):
     y = (place > 1_111) & known
     for tree in (FrameTreeClassifier(), FrameTreeRegressor()):
         assert (tree.fit(x.to_frame(), y).get_n_leaves(), tree.score(x.to_frame(), y)) == (2, 1)
+
+
+@pytest.mark.parametrize("rows", [5_000, 100_000])
+def test_thresholds_on_smooth_data_are_round_however_many_the_rows(rows):
+    digits = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        income, age = rng.lognormal(10.5, 0.6, rows), rng.uniform(18, 80, rows)
+        y = rng.logistic(size=rows) > (income - 42_000) / 15_000 + (age - 40) / 20
+        text = FrameTreeClassifier().fit(pl.DataFrame({"income": income, "age": age}), y).to_text()
+        cuts = set(re.findall(r"<= ([\d.]+)", text))
+        digits += [len(cut.replace(".", "").strip("0")) for cut in cuts]
+    assert np.mean(np.array(digits) <= 3) > 0.7
