@@ -96,7 +96,7 @@ class BinnedRows:
         groups = self._classes(picked)
         if binned > 1:
             groups = groups * np.uint32(binned) + np.arange(binned, dtype=np.uint32).repeat(sizes)
-        amounts = list(self._amounts(picked, sizes, centres[:binned], outcome.bin_powers[1:]))
+        amounts = self._amounts(picked, sizes, centres[:binned], outcome.bin_powers[1:])
         sums = sum_by_slot(
             self.slots,
             survey.sizes,
@@ -113,19 +113,14 @@ class BinnedRows:
         def sum_some(some: slice) -> np.ndarray:
             rows, sizes = _joined(regions[some])
             groups = np.arange(len(sizes)).repeat(sizes)
-            return self._sums_by_group(rows, groups, centres[some], sizes)
+            amounts = self._amounts(rows, sizes, centres[some], self.survey.outcome.powers[1:])
+            return self._add_up(rows, groups, len(sizes), amounts)
 
         parts = map_in_threads(sum_some, list(_bundles(regions)), _work(regions))
         return np.concatenate(parts, axis=-1)
 
-    def _sums_by_group(
-        self, rows: np.ndarray, groups: np.ndarray, centres: np.ndarray, sizes: np.ndarray
-    ) -> np.ndarray:
-        amounts = self._amounts(rows, sizes, centres, self.survey.outcome.powers[1:])
-        return self._add_up(rows, groups, len(sizes), amounts)
-
     def _add_up(
-        self, rows: np.ndarray, groups: np.ndarray, count: int, amounts: Iterator[np.ndarray]
+        self, rows: np.ndarray, groups: np.ndarray, count: int, amounts: Sequence[np.ndarray]
     ) -> np.ndarray:
         """Sums by [power, class, group]."""
         width = self.survey.outcome.width
@@ -165,7 +160,7 @@ class BinnedRows:
         sizes: np.ndarray,
         centres: np.ndarray,
         powers: Sequence[Power],
-    ) -> Iterator[np.ndarray]:
+    ) -> list[np.ndarray]:
         """Each power for each row. The rows come in groups of `sizes`, each with its centre."""
         known: dict[Power, np.ndarray] = {}
         if self.weights is not None:
@@ -183,7 +178,7 @@ class BinnedRows:
 
         amounts = [power(a, b) for a, b in powers]
         known.clear()  # `power` refers to itself, so these would wait for the garbage collector.
-        return iter(amounts)
+        return amounts
 
     def zoom(
         self, regions: Sequence[np.ndarray], centres: np.ndarray, windows: Mapping[int, Windows]

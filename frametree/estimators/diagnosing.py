@@ -16,6 +16,7 @@ from frametree.learning.resampling import cross_validate, subsample_trees
 from frametree.reports import stops, trials
 from frametree.reports.display import Report
 from frametree.reports.profile import Profile, profile
+from frametree.tree.scores import plain_score_name
 
 _MOST_ALPHAS: Final = 20
 _USUAL_VALUES: Final[dict[str, list[Any]]] = {
@@ -119,7 +120,7 @@ class Diagnosing(Training):
             raise ParameterError(f"values= is empty. Give some values of {parameter} to try.")
         learners = self._learners(rows, [{parameter: value} for value in tried])
         found = cross_validate(learners, whole(2).check("folds", folds))
-        return trials.curve(parameter, tried, found, self._score_name)
+        return trials.curve(parameter, tried, found, plain_score_name(self._numeric))
 
     def _usual_values(self, parameter: str, rows: Labelled) -> Sequence[Any]:
         if parameter in _USUAL_VALUES:
@@ -153,7 +154,7 @@ class Diagnosing(Training):
         found = cross_validate(
             self._learners(rows, methods.values()), whole(2).check("folds", folds)
         )
-        return trials.comparison(list(methods), found, self._score_name)
+        return trials.comparison(list(methods), found, plain_score_name(self._numeric))
 
     def stability(
         self, X: Any, y: Any, *, resamples: int = 20, share: float = 0.7, sample_weight: Any = None
@@ -167,10 +168,6 @@ class Diagnosing(Training):
         learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight))
         count, share = whole(2).check("resamples", resamples), fraction().check("share", share)
         return trials.stability(subsample_trees(learner, count, share), share)
-
-    @property
-    def _score_name(self) -> str:
-        return "r2" if self._numeric else "accuracy"
 
     def _learners(self, rows: Labelled, changes: Iterable[Mapping[str, Any]]) -> list[Learner]:
         """A learner for each change of parameters. Those that bin alike share their bins."""

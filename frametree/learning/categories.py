@@ -24,11 +24,10 @@ def arranged(pieces: Pieces, scorer: Scorer) -> Pieces:
     keys = _rates(own, scorer)
     # Ordering by rate is sure to hold the best set only for two classes and unlimited leaves.
     limited = limits.leaf_rows > 1 or limits.leaf_weight or limits.directions is not None
-    if scorer.criterion.outcome.width > 2 or limits.settings.exact:
+    if scorer.criterion.outcome.width > 2 or (limits.settings.exact and limited):
         most = _EVERY_SET_IF_EXACT if limits.settings.exact else _EVERY_SET_UP_TO
-        if limited or scorer.criterion.outcome.width > 2:
-            for length in set(own.lengths[own.lengths <= most].tolist()):
-                _put_best_sets_first(own, length, scorer, keys)
+        for length in set(own.lengths[own.lengths <= most].tolist()):
+            _put_best_sets_first(own, length, scorer, keys)
     order = np.lexsort((keys, own.spread(np.arange(len(runs)))))
     members, stats, cells = pieces.members(runs), pieces.stats, pieces.cells
     stats[:, members], cells[members] = own.stats[:, order], own.cells[order]

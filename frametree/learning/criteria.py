@@ -103,10 +103,14 @@ def _self_information(amounts: np.ndarray) -> np.ndarray:
     return amounts * np.log2(np.maximum(amounts, _TINY))
 
 
+def node_weights_and_masses(tree: Tree, criterion: str) -> tuple[np.ndarray, np.ndarray]:
+    summaries = [node.summary for node in tree.nodes]
+    return Criterion.named(criterion, tree.target).weights_and_masses(summaries)
+
+
 def importances(tree: Tree, criterion: str) -> np.ndarray:
     """Each column's share of all the impurity that the tree removes."""
-    summaries = [node.summary for node in tree.nodes]
-    masses = Criterion.named(criterion, tree.target).weights_and_masses(summaries)[1].tolist()
+    masses = node_weights_and_masses(tree, criterion)[1].tolist()
     gains = dict.fromkeys(tree.column_named, 0.0)
     for index, split in tree.branches():
         left, right = tree.children(index)

@@ -14,7 +14,6 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.counting.parts import Part
 from frametree.counting.source import Counts, CountSource
 from frametree.errors import ColumnError
@@ -202,16 +201,15 @@ class Grower:
         self._census.settle([bud for bud in buds if not bud.children])
         nodes = []
         for bud in reversed(buds):
-            if bud.children and bud.choice:
-                left, right = (child.summary for child in bud.children)
-                assert left is not None and right is not None
-                if not self.source.survey.outcome.whole_numbers:
-                    bud.summary = left + right
             assert bud.summary is not None
             if bud.children and bud.choice:
+                if not self.source.survey.outcome.whole_numbers:
+                    left, right = (child.summary for child in bud.children)
+                    assert left is not None and right is not None
+                    bud.summary = left + right
                 nodes.append(Node(bud.summary, bud.choice.split))
             else:
-                limit = self.limits.stop_unsearched(bud.depth, int(bud.stats[ROWS]), bud.summary)
+                limit = self.limits.stop_unsearched(bud.depth, bud.rows, bud.summary)
                 stop = Stop(limit) if limit else bud.stop
                 nodes.append(Node(bud.summary, rule=len(nodes) + 1, stop=stop))
         columns = tuple(bins.column for bins in self.source.survey.bins)

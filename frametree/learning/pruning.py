@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from frametree.learning.criteria import Criterion
+from frametree.learning.criteria import node_weights_and_masses
 from frametree.tree.model import Node, Stop, Tree
 from frametree.tree.splits import InSet, Threshold
 from frametree.tree.target import Label
@@ -13,8 +13,7 @@ from frametree.tree.target import Label
 
 def cut(tree: Tree, branches: Iterable[int], limit: str, criterion: str) -> Tree:
     """Make leaves of some branches, and note the limit that did it."""
-    summaries = [node.summary for node in tree.nodes]
-    weights, masses = Criterion.named(criterion, tree.target).weights_and_masses(summaries)
+    weights, masses = node_weights_and_masses(tree, criterion)
     leaves, end = {}, 0
     for index in sorted(branches):
         if index >= end:
@@ -86,8 +85,7 @@ def unanimous(tree: Tree) -> list[int]:
 
 def beyond_best(tree: Tree, rules: int, criterion: str) -> list[int]:
     """The branches to cut for the subtree of `rules` leaves that has the least impurity."""
-    summaries = [node.summary for node in tree.nodes]
-    _, mass = Criterion.named(criterion, tree.target).weights_and_masses(summaries)
+    _, mass = node_weights_and_masses(tree, criterion)
     # best[node][k] is the least mass of a subtree with k + 1 leaves; shares say how many go left.
     shares: dict[int, np.ndarray] = {}
 

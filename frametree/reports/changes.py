@@ -40,7 +40,7 @@ def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Change
     moved = pl.col("rule_before") != pl.col("rule_after")
     changed = pl.col("prediction_before") != pl.col("prediction_after")
     rows_moved, rows_changed = (int(moves.filter(each)["rows"].sum()) for each in (moved, changed))
-    scores = {plain_score_name(old): plain_score, "skill": skill}
+    scores = {plain_score_name(not old.target.classes): plain_score, "skill": skill}
     if old.target.prices:
         scores["cost_per_row"] = mean_price
     before, after = (

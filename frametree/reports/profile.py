@@ -59,7 +59,7 @@ def profile(
         "depth": max(tree.depths),
         "smallest_rule": min(summary.rows for summary in training.values()),
     }
-    for name, score in ((plain_score_name(tree), plain_score), ("skill", skill)):
+    for name, score in ((plain_score_name(not tree.target.classes), plain_score), ("skill", skill)):
         figures[f"training_{name}"] = own = score(tree, training)
         if holdout is not None:
             figures[f"holdout_{name}"] = held = score(tree, holdout)

@@ -59,5 +59,5 @@ def plain_score(tree: Tree, by_rule: ByRule) -> float:
     return 1 - error / variance if variance else float(not error)
 
 
-def plain_score_name(tree: Tree) -> str:
-    return "accuracy" if tree.target.classes else "r2"
+def plain_score_name(numeric: bool) -> str:
+    return "r2" if numeric else "accuracy"

@@ -4,18 +4,15 @@ from frametree.reports.page import tree_fragment
 from frametree.reports.view import View
 
 from .trees import (
-    EXTREMES,
     ODD_TEXTS,
-    bushy,
+    TREES,
     counts,
     loan_tree,
     measured,
     odd_tree,
-    price_tree,
     table_of,
 )
 
-TREES = {**EXTREMES, "30 rules": lambda: bushy(30), "regression": price_tree}
 CLIPPED = """() => [...document.querySelectorAll('html, td, th, dd, dt, pre, h1, .ft-node')]
     .filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.outerHTML)"""
 

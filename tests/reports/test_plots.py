@@ -10,7 +10,7 @@ from frametree.reports.tree_plot import plot_tree
 from frametree.reports.view import View
 
 from .trees import (
-    EXTREMES,
+    TREES,
     bushy,
     chain,
     counts,
@@ -18,11 +18,8 @@ from .trees import (
     loan_tree,
     measured,
     odd_tree,
-    price_tree,
     table_of,
 )
-
-TREES = {**EXTREMES, "30 rules": lambda: bushy(30), "regression": price_tree}
 
 
 def words(figure):

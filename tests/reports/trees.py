@@ -116,3 +116,6 @@ def measured(*summaries, missing=None, unnamed=None):
 
 def table_of(tree, holdout=None, **options):
     return RuleTable(View(tree, **options), holdout)
+
+
+TREES = {**EXTREMES, "30 rules": lambda: bushy(30), "regression": price_tree}

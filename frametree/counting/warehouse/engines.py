@@ -81,7 +81,7 @@ _ENGINES: Final = (
         *(_MYSQL_EPOCH,) * 2,
         zoned="UNIX_TIMESTAMP({x}) * 1e0",
         time="TIME_TO_SEC({x}) * 1e0",
-        as_text="CONVERT({x} USING utf8mb4) COLLATE utf8mb4_0900_bin",
+        as_text=dialects.MYSQL.exact_text,
         slot="CAST(FLOOR({x}) AS SIGNED)",
         fence=" LIMIT 18446744073709551615",
         zoned_as_seconds=True,
