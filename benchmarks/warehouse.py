@@ -15,7 +15,7 @@ from tabulate import tabulate
 from timing import machine
 
 from frametree import FrameTreeClassifier, SqlTable
-from frametree.sql.connections import Connection
+from frametree.sql.reading.connections import Connection
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.engines import ENGINES

@@ -5,8 +5,8 @@ from frametree.errors import FrameTreeError, FrameTreeWarning
 from frametree.estimators.classifier import FrameTreeClassifier
 from frametree.estimators.regressor import FrameTreeRegressor
 from frametree.estimators.saving import load_as
-from frametree.reports.rule_table import RuleTable
-from frametree.tree.files import FilePath
+from frametree.files import FilePath
+from frametree.reports.rules.rule_table import RuleTable
 
 __all__ = [
     "FrameTreeClassifier",

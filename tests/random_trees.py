@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from frametree.tree.columns import Column, Kind, describe_dtype
+from frametree.frames.columns import Column, Kind, describe_dtype
 from frametree.tree.model import Node, Tree
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 from frametree.tree.target import Label, Summary, Target

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from frametree.errors import ParameterError
-from frametree.tree.columns import Column, Kind, parse_cut
-from frametree.tree.tables import Cells
-from frametree.tree.values import positions_in, ticks_of
+from frametree.frames.columns import Column, Kind, parse_cut
+from frametree.frames.tables import Cells
+from frametree.frames.values import positions_in, ticks_of
 
 _NOTHING: Final = np.empty(0)
 _WORTH_POLARS: Final = 5_000  # Rows. Its binary search is faster than NumPy's, once started.

@@ -14,8 +14,8 @@ import numpy as np
 
 from frametree.counting.bins import Bins
 from frametree.counting.outcome import Outcome
-from frametree.counting.source import Detail
-from frametree.tree.columns import SECONDS_A_DAY, Column, Kind
+from frametree.counting.source import BinContents
+from frametree.frames.columns import SECONDS_A_DAY, Column, Kind
 
 _CLOCK_STEPS: Final = (SECONDS_A_DAY, 6 * 3600, 3600, 900, 300, 60, 15)
 # Taken from a value in steps before it is rounded up, since 0.07 / 0.01 is just over 7.
@@ -47,7 +47,7 @@ def joined_groups(
     lows: np.ndarray,
     highs: np.ndarray,
     sums: np.ndarray,
-) -> Detail:
+) -> BinContents:
     """Groups in any order, with `sums` by [bin power, group], as groups that never mix."""
     # Ranks stand in for values, so that one running maximum serves every window and type.
     values, ranks = np.unique(np.concatenate([lows, highs]), return_inverse=True)
@@ -61,4 +61,4 @@ def joined_groups(
     totals = np.array([np.bincount(cells, own[order], outcome.width * count) for own in sums])
     stats = outcome.stats(totals.reshape(len(sums), outcome.width, count))
     greatest = values[reached[np.roll(is_first, -1)] % max(len(values), 1)]
-    return Detail(windows[firsts], lows[firsts], greatest, stats)
+    return BinContents(windows[firsts], lows[firsts], greatest, stats)

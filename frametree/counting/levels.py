@@ -12,7 +12,7 @@ import polars as pl
 from frametree.counting.bins import Binning, Bins
 from frametree.counting.plan import Plan
 from frametree.errors import ColumnError, ParameterError, listing, warn
-from frametree.tree.columns import Column, Kind, Level
+from frametree.frames.columns import Column, Kind, Level
 
 MOST_LEVELS: Final = 1_000
 _LOOKS: Final = {

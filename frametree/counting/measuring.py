@@ -5,18 +5,20 @@ from collections.abc import Iterable
 import numpy as np
 
 from frametree.counting.outcome import ROWS
-from frametree.counting.parts import Part
 from frametree.counting.plan import Plan
 from frametree.counting.source import CountSource, Region, Source
+from frametree.counting.subsets import RowSubset
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
 from frametree.tree.splits import Split
 from frametree.tree.target import Summary
 
-EVERYTHING = Part(0)
+EVERYTHING = RowSubset(0)
 
 
-def leaf_regions(source: CountSource, tree: Tree, part: Part = EVERYTHING) -> dict[int, Region]:
+def leaf_regions(
+    source: CountSource, tree: Tree, part: RowSubset = EVERYTHING
+) -> dict[int, Region]:
     """The region of each rule."""
     level, leaves = [(0, source.root(part))], {}
     while level:
@@ -33,7 +35,9 @@ def leaf_regions(source: CountSource, tree: Tree, part: Part = EVERYTHING) -> di
     return leaves
 
 
-def rule_summaries(source: CountSource, tree: Tree, part: Part = EVERYTHING) -> dict[int, Summary]:
+def rule_summaries(
+    source: CountSource, tree: Tree, part: RowSubset = EVERYTHING
+) -> dict[int, Summary]:
     regions = leaf_regions(source, tree, part)
     sums, centres = source.totals(list(regions.values()), centres_of(tree, regions))
     return _by_rule(source, regions, sums, centres)
@@ -65,8 +69,8 @@ def measure(source: CountSource, tree: Tree) -> Measurement:
     if not survey.bins:
         return Measurement(by_rule, {}, {})
     centre = np.array([tree.nodes[0].summary.means[0]])
-    rows = source.tally([source.root(EVERYTHING)], centre, 1).counts[ROWS, 0]
-    last = {bins.column: at for bins, at in zip(survey.bins, survey.missing_slots, strict=True)}
+    rows = source.count([source.root(EVERYTHING)], centre, 1).histograms[ROWS, 0]
+    last = {bins.column: at for bins, at in zip(survey.bins, survey.missing_bins, strict=True)}
     return Measurement(
         by_rule,
         {column.name: int(rows[at]) for column, at in last.items()},

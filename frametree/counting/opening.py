@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from frametree.counting.frame import FrameSource
+from frametree.counting.memory.frame import FrameSource
 from frametree.counting.source import Source
 from frametree.counting.warehouse.table import SqlTable
-from frametree.sql.drivers import comes_from
+from frametree.frames.tables import as_table
+from frametree.sql.reading.drivers import comes_from
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
-from frametree.tree.tables import as_table
 
 __all__ = ["SqlTable", "glance_at", "is_in_memory", "open_source", "scored"]
 

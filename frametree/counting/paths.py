@@ -6,9 +6,9 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.parts import Part
-from frametree.counting.source import Tally
-from frametree.tree.columns import Column
+from frametree.counting.source import Counts
+from frametree.counting.subsets import RowSubset
+from frametree.frames.columns import Column
 from frametree.tree.model import Node, Tree
 from frametree.tree.splits import Split
 from frametree.tree.target import Summary, Target
@@ -18,7 +18,7 @@ _UNCOUNTED: Final = Summary(0, 0.0, (), 0.0)
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Path:
-    part: Part
+    part: RowSubset
     parent: "Path | None" = None
     split: Split | None = None  # Of the parent.
     left: bool = True
@@ -29,7 +29,7 @@ class ScannedRows:
 
     in_memory = False
 
-    def root(self, part: Part) -> Path:
+    def root(self, part: RowSubset) -> Path:
         return Path(part)
 
     def divide(self, splits: Sequence[tuple[Path, Split]]) -> list[tuple[Path, Path]]:
@@ -38,11 +38,11 @@ class ScannedRows:
             for path, split in splits
         ]
 
-    def tally(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Tally:
+    def count(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Counts:
         raise NotImplementedError
 
     def totals(self, regions: Sequence[Path], centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.tally(regions, centres, 0).sums, centres
+        return self.count(regions, centres, 0).sums, centres
 
 
 def routing_tree(regions: Sequence[Path], columns: Mapping[str, Column]) -> Tree:

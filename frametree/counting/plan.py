@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final
 
 from frametree.errors import ColumnError, ParameterError
-from frametree.tree.columns import NUMBERS, Column, Kind, check_same_kind
+from frametree.frames.columns import NUMBERS, Column, Kind, check_same_kind
 from frametree.tree.model import Tree
 
 MAX_COLUMNS: Final = 100_000

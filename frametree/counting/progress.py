@@ -6,7 +6,7 @@ from typing import Final
 
 from tqdm import tqdm
 
-from frametree.sql.drivers import comes_from
+from frametree.sql.reading.drivers import comes_from
 
 QUIET_SECONDS: Final = 2.0
 

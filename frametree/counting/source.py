@@ -9,13 +9,13 @@ import numpy as np
 
 from frametree.counting.bins import Bins
 from frametree.counting.outcome import Outcome
-from frametree.counting.parts import Part
 from frametree.counting.plan import Plan
+from frametree.counting.subsets import RowSubset
 from frametree.errors import SourceError
 from frametree.tree.splits import Split
 
 Region = Any  # A source's own handle on the rows of one node.
-Counts = np.ndarray  # Stats by [stat, node, slot], with the slots of all columns side by side.
+Histograms = np.ndarray  # Stats by [stat, node, slot], with the slots of all columns side by side.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +37,17 @@ class Survey:
         return self.sizes.cumsum() - self.sizes
 
     @cached_property
-    def slot_count(self) -> int:
+    def bin_count(self) -> int:
         return int(self.sizes.sum())
 
     @cached_property
-    def missing_slots(self) -> np.ndarray:
+    def missing_bins(self) -> np.ndarray:
         return self.offsets + self.sizes - 1
 
     @cached_property
     def wide(self) -> np.ndarray:
         """For each slot, whether zooming in could show more cuts."""
-        wide = np.zeros(self.slot_count, bool)
+        wide = np.zeros(self.bin_count, bool)
         for bins, offset in zip(self.bins, self.offsets.tolist(), strict=True):
             if bins.wide is not None:
                 wide[offset : offset + len(bins.wide)] = bins.wide
@@ -60,27 +60,27 @@ class Survey:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Tally:
-    counts: Counts  # Of the first few regions asked about.
+class Counts:
+    histograms: Histograms  # Of the first few regions asked about.
     sums: np.ndarray  # Of all of them, by [power, class, region].
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.counts + other.counts, self.sums + other.sums)
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.histograms + other.histograms, self.sums + other.sums)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Windows:
+class WideBins:
     """Bins of one column to look inside, sorted by region and then by slot."""
 
     regions: np.ndarray
-    slots: np.ndarray
+    codes: np.ndarray
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Detail:
+class BinContents:
     """The insides of some windows, as groups of rows whose values are in order and never mix."""
 
-    windows: np.ndarray  # Which window each group is in.
+    owners: np.ndarray  # Which window each group is in.
     lows: np.ndarray
     highs: np.ndarray
     stats: np.ndarray
@@ -92,20 +92,20 @@ class CountSource(Protocol):
     survey: Survey
     in_memory: bool  # Otherwise each call costs a scan, and the rows might have changed.
 
-    def root(self, part: Part) -> Region: ...
+    def root(self, part: RowSubset) -> Region: ...
 
     def divide(self, splits: Sequence[tuple[Region, Split]]) -> list[tuple[Region, Region]]:
         """The left and right of each region. This never scans."""
 
-    def tally(self, regions: Sequence[Region], centres: np.ndarray, binned: int) -> Tally:
+    def count(self, regions: Sequence[Region], centres: np.ndarray, binned: int) -> Counts:
         """Sums for every region, and counts by slot for the first `binned` of them."""
 
     def totals(self, regions: Sequence[Region], centres: np.ndarray) -> tuple[np.ndarray, Any]:
         """Sums for reporting, and the centres that they are about, which may be other ones."""
 
-    def zoom(
-        self, regions: Sequence[Region], centres: np.ndarray, windows: Mapping[int, Windows]
-    ) -> dict[int, Detail]:
+    def open_bins(
+        self, regions: Sequence[Region], centres: np.ndarray, windows: Mapping[int, WideBins]
+    ) -> dict[int, BinContents]:
         """What is inside some wide bins, by column number."""
 
 

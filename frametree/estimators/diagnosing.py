@@ -13,9 +13,9 @@ from frametree.estimators.training import NO_LIMITS, Training, learner_for
 from frametree.learning.fitting import FOLDS, Learner
 from frametree.learning.inspecting import best_by_column
 from frametree.learning.resampling import cross_validate, subsample_trees
-from frametree.reports import stops, trials
-from frametree.reports.display import Report
-from frametree.reports.profile import Profile, profile
+from frametree.reports.diagnostics import stops, trials
+from frametree.reports.diagnostics.profile import Profile, profile
+from frametree.reports.formats.display import Report
 from frametree.tree.scores import plain_score_name
 
 _MOST_ALPHAS: Final = 20

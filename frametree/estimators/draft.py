@@ -6,16 +6,16 @@ from typing import Any, Generic, Self, TypeVar
 from frametree.errors import ParameterError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import FINITE, plan_of
-from frametree.learning.editing import Editor, merged
-from frametree.learning.overlay import overlay
-from frametree.reports.changes import Changes, changes
-from frametree.reports.outline import outline, outline_text
-from frametree.reports.review import read_review
-from frametree.reports.view import View
-from frametree.tree.files import FilePath
+from frametree.files import FilePath
+from frametree.learning.editing.editor import Editor, merged
+from frametree.learning.editing.intersection import overlay
+from frametree.reports.monitoring.changes import Changes, changes
+from frametree.reports.rules.outline import outline, outline_text
+from frametree.reports.rules.view import View
+from frametree.reports.workbook.review import read_review
 from frametree.tree.model import Tree
 from frametree.tree.target import Label
-from frametree.tree.wording import Wording, label_text
+from frametree.tree.words.wording import Wording, label_text
 
 E = TypeVar("E", bound=FittedTree)
 

@@ -6,9 +6,9 @@ from frametree.counting.opening import glance_at, is_in_memory
 from frametree.errors import ParameterError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import checked, plan_of, settings_of
+from frametree.frames.tables import no_such_column
 from frametree.learning.scans import deepest, most_scans
-from frametree.reports.explanation import Explanation, explanation
-from frametree.tree.tables import no_such_column
+from frametree.reports.diagnostics.explanation import Explanation, explanation
 
 
 class Explaining(FittedTree):

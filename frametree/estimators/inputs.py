@@ -12,8 +12,8 @@ from sklearn.utils.validation import column_or_1d
 from frametree.counting.opening import is_in_memory, open_source
 from frametree.counting.source import Source
 from frametree.errors import ColumnError, ParameterError, listing, suggestion, warn
+from frametree.frames.tables import Cells, Table, as_cells, as_table, is_pandas, no_such_column
 from frametree.tree.model import Tree
-from frametree.tree.tables import Cells, Table, as_cells, as_table, is_pandas, no_such_column
 
 
 @dataclass(frozen=True)

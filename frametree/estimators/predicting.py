@@ -7,21 +7,21 @@ import polars as pl
 import pyarrow as pa
 from sklearn.metrics import accuracy_score, r2_score
 
-from frametree.counting.frame import FrameSource, read_weights
 from frametree.counting.measuring import rule_summaries, watching
+from frametree.counting.memory.frame import FrameSource, read_weights
 from frametree.counting.opening import is_in_memory, scored
 from frametree.counting.plan import Plan
-from frametree.counting.targets import check_target
+from frametree.counting.target_checks import check_target
 from frametree.errors import ColumnTypeError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import aligned, labelled
-from frametree.tree.expressions import output_expression, rule_expression
+from frametree.frames.tables import Table, as_table, is_pandas
+from frametree.frames.values import as_categories, describe_cells
 from frametree.tree.outputs import all_outputs, choose_output
-from frametree.tree.routing import leaf_values
+from frametree.tree.routing.expressions import output_expression, rule_expression
+from frametree.tree.routing.rows import leaf_values
 from frametree.tree.scores import plain_score
-from frametree.tree.tables import Table, as_table, is_pandas
 from frametree.tree.target import Label
-from frametree.tree.values import as_categories, describe_cells
 
 
 class Predicting(FittedTree):

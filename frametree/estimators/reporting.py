@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from frametree.estimators.fitted import FittedTree
-from frametree.reports.bar_plots import plot_importances
-from frametree.reports.drift import Drift, drift
-from frametree.reports.outline import outline, outline_text
-from frametree.reports.page import tree_fragment
-from frametree.reports.rule_table import RuleTable
-from frametree.reports.tree_plot import plot_tree
-from frametree.reports.view import View
+from frametree.reports.monitoring.drift import Drift, drift
+from frametree.reports.plots.bars import plot_importances
+from frametree.reports.plots.tree import plot_tree
+from frametree.reports.rules.outline import outline, outline_text
+from frametree.reports.rules.page import tree_fragment
+from frametree.reports.rules.rule_table import RuleTable
+from frametree.reports.rules.view import View
 from frametree.tree.target import Label
 
 if TYPE_CHECKING:

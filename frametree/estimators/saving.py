@@ -6,8 +6,8 @@ from typing import Any, Final, TypeVar
 
 from frametree.estimators.fitted import FittedTree, Model
 from frametree.estimators.parameters import checked
-from frametree.tree.files import FilePath
-from frametree.tree.storage import damaged, read_model, write_model
+from frametree.files import FilePath
+from frametree.tree.storage.model_file import damaged, read_model, write_model
 
 C = TypeVar("C", bound=FittedTree)
 R = TypeVar("R", bound=FittedTree)

@@ -4,13 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from frametree.estimators.fitted import FittedTree
-from frametree.sql.case import CaseWriter, Options
-from frametree.sql.check_query import check_query
-from frametree.sql.connections import connect
 from frametree.sql.dialects import dialect_named
-from frametree.sql.names import TableName, table_name
-from frametree.sql.statements import dbt_model, select_statement
-from frametree.sql.verification import MAX_ROWS, Check, Verification, verify_probes, verify_table
+from frametree.sql.reading.connections import connect
+from frametree.sql.verifying.check_query import check_query
+from frametree.sql.verifying.verification import (
+    MAX_ROWS,
+    Check,
+    Verification,
+    verify_probes,
+    verify_table,
+)
+from frametree.sql.writing.case import CaseWriter, Options
+from frametree.sql.writing.names import TableName, table_name
+from frametree.sql.writing.statements import dbt_model, select_statement
 from frametree.tree.outputs import choose_output
 from frametree.tree.target import Label
 

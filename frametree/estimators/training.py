@@ -12,9 +12,9 @@ from frametree.errors import ColumnError, ParameterError, warn
 from frametree.estimators.fitted import FittedTree, Model
 from frametree.estimators.inputs import Labelled, check_has_columns, labelled, later_rows
 from frametree.estimators.parameters import checked, plan_of, settings_of, whole
-from frametree.learning import pruning
 from frametree.learning.fitting import Fit, Learner
-from frametree.reports.stops import REASONS
+from frametree.learning.pruning import subtrees
+from frametree.reports.diagnostics.stops import REASONS
 from frametree.tree.model import MAX_DEPTH, Tree
 from frametree.tree.splits import InSet
 from frametree.tree.target import Summary, Target
@@ -121,7 +121,7 @@ class Training(FittedTree):
         4
         """
         tree, criterion = self._tree(), self._fitted().parameters["criterion"]
-        branches = pruning.beyond_best(tree, whole(1).check("rules", rules), criterion)
+        branches = subtrees.beyond_best(tree, whole(1).check("rules", rules), criterion)
         return self._cut_back(branches, "prune")
 
     def merge_same_decisions(self) -> Self:
@@ -130,10 +130,10 @@ class Training(FittedTree):
         >>> bool((tree.merge_same_decisions().predict(loans) == tree.predict(loans)).all())
         True
         """
-        return self._cut_back(pruning.unanimous(self._tree()), "merged")
+        return self._cut_back(subtrees.unanimous(self._tree()), "merged")
 
     def _cut_back(self, branches: list[int], limit: str) -> Self:
-        tree = pruning.cut(self._tree(), branches, limit, self._fitted().parameters["criterion"])
+        tree = subtrees.cut(self._tree(), branches, limit, self._fitted().parameters["criterion"])
         # Reviewers know an edited tree's rules by their numbers.
         return self._with_tree(tree if tree.edits else tree.numbered())
 

@@ -7,15 +7,15 @@ from typing import Final
 import numpy as np
 
 from frametree.counting.measuring import rule_summaries
-from frametree.counting.parts import Part
 from frametree.counting.source import CountSource
+from frametree.counting.subsets import RowSubset
 from frametree.errors import ColumnError
-from frametree.learning import pruning
-from frametree.learning.complexity import Path, pruning_path, within_one_standard_error
 from frametree.learning.criteria import Criterion
-from frametree.learning.growing import Grower
+from frametree.learning.growing.greedy import Grower
 from frametree.learning.limits import Limits
-from frametree.learning.losses import node_losses
+from frametree.learning.pruning import subtrees
+from frametree.learning.pruning.complexity import Path, pruning_path, within_one_standard_error
+from frametree.learning.pruning.losses import node_losses
 from frametree.learning.settings import Settings
 from frametree.tree.model import Tree
 from frametree.tree.target import Summary, Target
@@ -43,17 +43,17 @@ class Learner:
 
     def __post_init__(self) -> None:
         survey = self.source.survey
-        if (counts := survey.outcome.stat_count * survey.slot_count) > MAX_COUNTS:
+        if (counts := survey.outcome.stat_count * survey.bin_count) > MAX_COUNTS:
             raise ColumnError(
                 f"These columns, bins and classes need {counts:,} counts for each node, and the "
                 f"limit is {MAX_COUNTS:,}. Lower max_bins, select fewer columns, or group classes."
             )
 
     @property
-    def everything(self) -> Part:
-        return Part(self.settings.random_state)
+    def everything(self) -> RowSubset:
+        return RowSubset(self.settings.random_state)
 
-    def fit(self, part: Part | None = None) -> Fit:
+    def fit(self, part: RowSubset | None = None) -> Fit:
         part = part or self.everything
         fit, alpha = self.before_complexity(part), self.settings.ccp_alpha
         if not alpha:
@@ -63,14 +63,14 @@ class Learner:
             alpha = self._cross_validated(path, part)
         # At zero nothing is cut, as in scikit-learn.
         branches = path.branches_cut(alpha) if alpha else []
-        tree = pruning.cut(fit.tree, branches, "ccp_alpha", self.settings.criterion)
+        tree = subtrees.cut(fit.tree, branches, "ccp_alpha", self.settings.criterion)
         return replace(fit, tree=tree, alpha=alpha)
 
     def path(self, tree: Tree) -> Path:
         criterion = Criterion.named(self.settings.criterion, tree.target)
         return pruning_path(tree, criterion, self.settings.ccp_cost)
 
-    def before_complexity(self, part: Part) -> Fit:
+    def before_complexity(self, part: RowSubset) -> Fit:
         grower = Grower(self.source, part, self.target, self.settings)
         if self.settings.pruning is None:
             tree = grower.grow()
@@ -81,7 +81,7 @@ class Learner:
             tree = self._grown_and_validated(grower, part)
         return Fit(tree, grower.limits, grower.class_rows, 0.0)
 
-    def _grown_and_validated(self, whole: Grower, part: Part) -> Tree:
+    def _grown_and_validated(self, whole: Grower, part: RowSubset) -> Tree:
         """Hold some rows out. The rules' figures are then counted on all the rows."""
         fraction, rows = self.settings.validation_fraction, whole.summary.rows
         held = int(np.ceil(whole.class_rows * fraction - 0.5).sum())
@@ -99,20 +99,20 @@ class Learner:
         seen = rule_summaries(self.source, grown, held_out)
         tree = self._validated(grown, seen)
         tree = tree.with_summaries(tree.summaries(rule_summaries(self.source, tree, part)))
-        while (index := pruning.out_of_order(tree, self.settings.monotonic_cst)) is not None:
-            tree = pruning.cut(tree, [index], "monotonic_cst", self.settings.criterion)
+        while (index := subtrees.out_of_order(tree, self.settings.monotonic_cst)) is not None:
+            tree = subtrees.cut(tree, [index], "monotonic_cst", self.settings.criterion)
         return tree
 
     def _validated(self, tree: Tree, seen: dict[int, Summary]) -> Tree:
         settings = self.settings
         losses = node_losses(tree, tree.summaries(seen), settings.pruning_loss)
         if settings.pruning == "validation":
-            branches = pruning.unhelpful_splits(tree, losses, settings.lookahead)
+            branches = subtrees.unhelpful_splits(tree, losses, settings.lookahead)
         else:
-            branches = pruning.unhelpful_subtrees(tree, losses)
-        return pruning.cut(tree, branches, str(settings.pruning), settings.criterion)
+            branches = subtrees.unhelpful_subtrees(tree, losses)
+        return subtrees.cut(tree, branches, str(settings.pruning), settings.criterion)
 
-    def _cross_validated(self, path: Path, part: Part) -> float:
+    def _cross_validated(self, path: Path, part: RowSubset) -> float:
         alphas = path.candidates()
         if len(path.tree.nodes) == 1:
             return 0.0
@@ -127,7 +127,7 @@ class Learner:
                 losses.append(self.path(tree).total_at(tried, by_node) / by_node[0])
         return float(alphas[within_one_standard_error(losses)]) if len(losses) > 1 else 0.0
 
-    def tested(self, tree: Tree, fold: Part, folds: int) -> dict[int, Summary]:
+    def tested(self, tree: Tree, fold: RowSubset, folds: int) -> dict[int, Summary]:
         """What the rules hold in the fold that the tree was fitted without."""
         seen = rule_summaries(self.source, tree, fold)
         held = sum(summary.rows for summary in seen.values())

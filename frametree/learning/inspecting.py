@@ -5,11 +5,11 @@ from dataclasses import replace
 from frametree.counting.measuring import EVERYTHING, centres_of, leaf_regions
 from frametree.counting.source import CountSource
 from frametree.errors import ParameterError
-from frametree.learning.census import Census
-from frametree.learning.growing import Grower
-from frametree.learning.nodes import Choice
-from frametree.learning.search import Search
+from frametree.learning.growing.census import Census
+from frametree.learning.growing.greedy import Grower
+from frametree.learning.growing.nodes import Choice
 from frametree.learning.settings import Settings
+from frametree.learning.splitting.search import Search
 from frametree.tree.model import Tree
 
 

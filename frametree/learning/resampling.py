@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from frametree.counting.parts import Part
-from frametree.counting.remembering import Remembering
-from frametree.learning import pruning
+from frametree.counting.cached import CachedSource
+from frametree.counting.subsets import RowSubset
 from frametree.learning.fitting import Learner
+from frametree.learning.pruning import subtrees
+from frametree.threads import map_in_threads
 from frametree.tree.model import Tree
 from frametree.tree.scores import plain_score, skill, training_summaries
-from frametree.tree.threads import map_in_threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +27,9 @@ def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]
     """Each learner's trials, all on the folds of the first one."""
     first = learners[0]
 
-    def try_fold(parts: tuple[Part, Part]) -> list[Trial]:
+    def try_fold(parts: tuple[RowSubset, RowSubset]) -> list[Trial]:
         grown: list[tuple[Learner, Tree]] = []
-        shared = {id(learner.source): Remembering(learner.source) for learner in learners}
+        shared = {id(learner.source): CachedSource(learner.source) for learner in learners}
         trials = []
         for learner in learners:
             learner = replace(learner, source=shared[id(learner.source)])
@@ -45,7 +45,7 @@ def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]
     return [list(own) for own in zip(*by_fold, strict=True)]
 
 
-def _fitted(learner: Learner, part: Part, grown: list[tuple[Learner, Tree]]) -> Tree:
+def _fitted(learner: Learner, part: RowSubset, grown: list[tuple[Learner, Tree]]) -> Tree:
     """Learners that differ only in a given alpha share one grown tree, kept in `grown`."""
     settings = learner.settings
     if isinstance(settings.ccp_alpha, str):
@@ -57,9 +57,9 @@ def _fitted(learner: Learner, part: Part, grown: list[tuple[Learner, Tree]]) -> 
     if not settings.ccp_alpha:
         return tree
     branches = learner.path(tree).branches_cut(settings.ccp_alpha)
-    return pruning.cut(tree, branches, "ccp_alpha", settings.criterion)
+    return subtrees.cut(tree, branches, "ccp_alpha", settings.criterion)
 
 
 def subsample_trees(learner: Learner, count: int, fraction: float) -> list[Tree]:
     seeds = range(learner.settings.random_state, learner.settings.random_state + count)
-    return [learner.fit(Part(seed).divided(0, fraction)[1]).tree for seed in seeds]
+    return [learner.fit(RowSubset(seed).divided(0, fraction)[1]).tree for seed in seeds]

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import Final
 
 from frametree.errors import ParameterError, listing
-from frametree.tree.columns import Column, Kind
+from frametree.frames.columns import Column, Kind
 
 
 class NaN(Enum):

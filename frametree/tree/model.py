@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Final, TypeVar
 
 from frametree.errors import ParameterError, listing
-from frametree.tree.columns import Column
+from frametree.frames.columns import Column
 from frametree.tree.splits import Split
 from frametree.tree.target import Label, Summary, Target
 

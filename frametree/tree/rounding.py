@@ -10,7 +10,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from frametree.tree.columns import SECONDS_A_DAY, Column, Cut, Kind
+from frametree.frames.columns import SECONDS_A_DAY, Column, Cut, Kind
 
 # A kind of round number: the last one up to the middle of the best gap is 0, the next 1, and so on.
 Multiples = Callable[[int], Cut]

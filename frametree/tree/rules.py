@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import assert_never
 
-from frametree.tree.columns import Column, Cut, Level
+from frametree.frames.columns import Column, Cut, Level
 from frametree.tree.model import Node, Tree
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 from frametree.tree.target import Label

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from frametree.tree.columns import Cut, Level
+from frametree.frames.columns import Cut, Level
 
 
 @dataclass(frozen=True, slots=True)

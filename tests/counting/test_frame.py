@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from frametree.counting.frame import FrameSource
-from frametree.counting.parts import Part
+from frametree.counting.memory.frame import FrameSource
 from frametree.counting.plan import Plan
-from frametree.counting.source import Windows
+from frametree.counting.source import WideBins
+from frametree.counting.subsets import RowSubset
+from frametree.frames.tables import as_table
 from frametree.tree.splits import InSet, Threshold
-from frametree.tree.tables import as_table
 from tests.tables import AWKWARD, awkward, classes, numbers
 
 
@@ -47,9 +47,9 @@ def test_counts_are_those_of_a_plain_loop(numeric, weighted):
     frame = frame.with_columns(w=(pl.col("age") % 4 + 1) / 4 if weighted else 1.0)
     source = prepared(frame, numeric=numeric, weight="w" if weighted else None)
     survey, centres = source.survey, np.array([5.0, -5.0, 0.0]) * numeric
-    ((poor, rich),) = source.divide([(source.root(Part(0)), Threshold("income", 2e4, True))])
+    ((poor, rich),) = source.divide([(source.root(RowSubset(0)), Threshold("income", 2e4, True))])
     (sides,) = source.divide([(rich, InSet("region", frozenset({"east"}), False))])
-    counts = source.tally([poor, *sides], centres, 3).counts
+    counts = source.count([poor, *sides], centres, 3).counts
     expected = np.zeros_like(counts)
     for at, row in enumerate(frame.iter_rows(named=True)):
         node = 0 if (row["income"] or 0) <= 2e4 else 1 if row["region"] == "east" else 2
@@ -63,8 +63,8 @@ def test_counts_are_those_of_a_plain_loop(numeric, weighted):
 def test_zooming_shows_each_value_inside_a_bin():
     frame = awkward("cents", 0, 5_000)
     source = prepared(frame, max_bins=20)
-    windows = {0: Windows(np.array([0, 0]), np.array([3, 9]))}
-    detail = source.zoom([source.root(Part(0))], np.zeros(1), windows)[0]
+    windows = {0: WideBins(np.array([0, 0]), np.array([3, 9]))}
+    detail = source.open_bins([source.root(RowSubset(0))], np.zeros(1), windows)[0]
     inside = frame.filter(np.isin(source.slots[0], [3, 9]))
     expected = inside.group_by("x").agg(pl.len(), pl.sum("y")).sort("x")
     assert list(zip(detail.lows, *detail.stats[[0, 2]], strict=True)) == expected.rows()
@@ -73,12 +73,12 @@ def test_zooming_shows_each_value_inside_a_bin():
 def test_folds_are_stratified_and_share_out_the_rows():
     frame = classes(rows=1_003)
     source, bad = prepared(frame), (frame["y"] == "bad").to_numpy()
-    folds = [[source.root(part) for part in pair] for pair in Part(3).folds(5)]
+    folds = [[source.root(part) for part in pair] for pair in RowSubset(3).folds(5)]
     assert sorted(np.concatenate([testing for _, testing in folds])) == list(range(1_003))
     for training, testing in folds:
         assert sorted([*training, *testing]) == list(range(1_003))
         assert abs(bad[testing].sum() - bad.sum() / 5) < 1
-    assert set(source.root(Part(4).folds(5)[0][1])) != set(folds[0][1])
+    assert set(source.root(RowSubset(4).folds(5)[0][1])) != set(folds[0][1])
 
 
 def test_only_common_categories_are_named():

@@ -39,7 +39,7 @@ def test_every_slot_of_every_kind_holds_the_same_counts(home):
     assert not ours.in_memory
 
     def filled_slots(source):
-        counts = source.tally([source.root(EVERYTHING)], np.zeros(1), 1).counts[:, 0].T.tolist()
+        counts = source.count([source.root(EVERYTHING)], np.zeros(1), 1).histograms[:, 0].T.tolist()
         values = [
             (bins.column, value)
             for bins in source.survey.bins

@@ -10,7 +10,7 @@ import pytest
 from frametree import FrameTreeClassifier, FrameTreeRegressor, SqlTable
 from frametree.counting import progress
 from frametree.errors import ColumnError, ColumnTypeError, ParameterError, SourceError
-from frametree.sql.connections import Connection
+from frametree.sql.reading.connections import Connection
 from tests.counting.sources import assert_same_tree, few_valued, smooth
 from tests.engines import only_on
 

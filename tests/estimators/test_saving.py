@@ -16,7 +16,7 @@ import pytest
 import frametree
 from frametree import FrameTreeClassifier, FrameTreeRegressor
 from frametree.errors import ModelFileError
-from frametree.tree import storage
+from frametree.tree.storage import model_file
 from tests.random_trees import random_tree
 from tests.tables import classes, numbers
 
@@ -92,8 +92,8 @@ def test_a_model_of_a_matrix_still_matches_columns_by_position(path):
 
 @pytest.mark.parametrize("seed", range(18))
 def test_every_kind_of_column_and_label_survives(seed, path):
-    storage.write_model(path, random_tree(seed), {})
-    assert storage.read_model(path) == (random_tree(seed), {})
+    model_file.write_model(path, random_tree(seed), {})
+    assert model_file.read_model(path) == (random_tree(seed), {})
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])
@@ -120,7 +120,7 @@ def test_saving_needs_the_folder(tree, path):
 
 def test_a_file_past_the_size_limit_is_neither_written_nor_read(tree, path, monkeypatch):
     tree.save(path)
-    monkeypatch.setattr(storage, "MAX_FILE_BYTES", 1_000)
+    monkeypatch.setattr(model_file, "MAX_FILE_BYTES", 1_000)
     with pytest.raises(ModelFileError, match="max_leaf_nodes"):
         tree.save(path)
     with pytest.raises(ModelFileError, match="larger than"):
@@ -205,7 +205,7 @@ def mutated(document, rng):
     else:
         holder[key] = copy.deepcopy(other[other_key]) if choice < 0.3 else rng.choice(ODD_VALUES)
     model = {part: model.get(part) for part in ("estimator", "tree")}
-    return document | model | {"sha256": storage.checksum(model)}
+    return document | model | {"sha256": model_file.checksum(model)}
 
 
 def assert_usable(loaded, rows):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from frametree import FrameTreeClassifier, FrameTreeRegressor
-from frametree.learning import zooming
+from frametree.learning.splitting import refining
 from tests.learning import oracle
 from tests.tables import AWKWARD, awkward, with_nulls
 
@@ -106,5 +106,5 @@ def test_opening_bins_in_portions_gives_the_same_tree(classes, significance, mon
     )
     at_once = tree.fit(frame, y).to_sql("duckdb")
     assert tree.get_n_leaves() > 1
-    monkeypatch.setattr(zooming, "_MOST_AT_ONCE", 1_000)
+    monkeypatch.setattr(refining, "_MOST_AT_ONCE", 1_000)
     assert tree.fit(frame, y).to_sql("duckdb") == at_once

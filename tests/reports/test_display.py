@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from frametree.reports.display import Report
-from frametree.reports.fields import amount_style, rate_style
-from frametree.reports.plain import wrap
+from frametree.reports.formats.display import Report
+from frametree.reports.formats.fields import amount_style, rate_style
+from frametree.reports.formats.plain import wrap
 
 from .reader import first_table
 

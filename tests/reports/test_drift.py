@@ -3,8 +3,8 @@ from math import log
 import pytest
 
 from frametree.errors import ColumnError
-from frametree.reports.drift import drift
-from frametree.reports.view import View
+from frametree.reports.monitoring.drift import drift
+from frametree.reports.rules.view import View
 from frametree.tree.target import Summary
 
 from .reader import first_table

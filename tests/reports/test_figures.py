@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from frametree.reports.figures import Check, Figures, check_holdout
+from frametree.reports.rules.figures import Figures, HoldoutCheck, check_holdout
 
 from .trees import amounts, counts
 
@@ -35,18 +35,28 @@ def test_a_mean_has_students_interval():
 def test_each_outcome_of_the_holdout_check():
     after = [counts(20, 80), counts(52, 48), counts(80, 20), counts(1, 4), counts(0, 0)]
     assert checks([counts(500, 500)] * 5, after) == [
-        *(Check.LOWER, Check.HELD, Check.HIGHER, Check.TOO_FEW, Check.TOO_FEW)
+        *(
+            HoldoutCheck.LOWER,
+            HoldoutCheck.HELD,
+            HoldoutCheck.HIGHER,
+            HoldoutCheck.TOO_FEW,
+            HoldoutCheck.TOO_FEW,
+        )
     ]
 
 
 def test_a_few_rows_are_enough_when_they_all_disagree():
-    assert checks([counts(95, 5)], [counts(0, 10)]) == [Check.LOWER]
+    assert checks([counts(95, 5)], [counts(0, 10)]) == [HoldoutCheck.LOWER]
 
 
 def test_a_moved_mean_is_marked_and_float_noise_is_not():
     before = [amounts(200, 10.0, 4.0), amounts(200, 0.3, 0.0), amounts(200, 1.0, 0.0)]
     after = [amounts(100, 12.0, 4.0), amounts(100, 0.1 + 0.2, 0.0), amounts(100, 0.0, 0.0)]
-    assert checks(before, after, regression=True) == [Check.HIGHER, Check.HELD, Check.LOWER]
+    assert checks(before, after, regression=True) == [
+        HoldoutCheck.HIGHER,
+        HoldoutCheck.HELD,
+        HoldoutCheck.LOWER,
+    ]
 
 
 @pytest.mark.parametrize("regression", [False, True])

@@ -1,8 +1,8 @@
 import pytest
 
 from frametree.errors import ParameterError
-from frametree.reports.outline import outline, outline_text, readable_depth
-from frametree.reports.view import View
+from frametree.reports.rules.outline import outline, outline_text, readable_depth
+from frametree.reports.rules.view import View
 
 from .trees import bushy, chain, loan_tree
 

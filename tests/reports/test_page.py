@@ -1,7 +1,7 @@
 import pytest
 
-from frametree.reports.page import tree_fragment
-from frametree.reports.view import View
+from frametree.reports.rules.page import tree_fragment
+from frametree.reports.rules.view import View
 
 from .trees import (
     ODD_TEXTS,

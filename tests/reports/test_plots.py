@@ -5,9 +5,9 @@ import pytest
 from matplotlib.text import Text
 
 from frametree.errors import ParameterError
-from frametree.reports.bar_plots import plot_importances
-from frametree.reports.tree_plot import plot_tree
-from frametree.reports.view import View
+from frametree.reports.plots.bars import plot_importances
+from frametree.reports.plots.tree import plot_tree
+from frametree.reports.rules.view import View
 
 from .trees import (
     TREES,

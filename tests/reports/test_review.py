@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from frametree.errors import ReviewError
-from frametree.reports.review import Review, read_review
-from frametree.reports.stamp import MOST_UNPACKED_BYTES
+from frametree.reports.workbook.metadata import MOST_UNPACKED_BYTES
+from frametree.reports.workbook.review import Review, read_review
 from frametree.tree.splits import Threshold
 from frametree.tree.target import Target
 

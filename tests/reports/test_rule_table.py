@@ -9,11 +9,11 @@ import polars as pl
 import pytest
 
 from frametree.errors import ParameterError
-from frametree.reports import summary
-from frametree.reports.outline import outline, outline_text
-from frametree.reports.review import read_review
-from frametree.reports.scorecard import Scorecard
-from frametree.reports.view import View
+from frametree.reports.rules import summary
+from frametree.reports.rules.outline import outline, outline_text
+from frametree.reports.rules.scorecard import Scorecard
+from frametree.reports.rules.view import View
+from frametree.reports.workbook.review import read_review
 from frametree.tree.target import Target
 
 from . import reader
@@ -227,5 +227,5 @@ def test_reports_import_no_heavy_library_until_it_is_used():
     heavy = {"jinja2", "matplotlib", "openpyxl", "tabulate", "xlsxwriter"}
     script = "import sys, frametree.estimators.reporting; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "frametree.reports.rule_table" in loaded.split()
+    assert "frametree.reports.rules.rule_table" in loaded.split()
     assert not heavy.intersection(loaded.split())

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from frametree.errors import FrameTreeError, ParameterError
-from frametree.reports.workbook import MOST_RULES
+from frametree.reports.workbook.writing import MOST_RULES
 
 from .trees import (
     ODD_TEXTS,

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from frametree.reports.rule_table import RuleTable
-from frametree.reports.view import View
-from frametree.tree.columns import Column, Kind
+from frametree.frames.columns import Column, Kind
+from frametree.reports.rules.rule_table import RuleTable
+from frametree.reports.rules.view import View
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Node, Tree
 from frametree.tree.splits import InSet, Threshold

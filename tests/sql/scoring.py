@@ -3,10 +3,10 @@
 import polars as pl
 
 from frametree.estimators.sql_exports import SqlExports
+from frametree.frames.tables import as_table
 from frametree.tree.model import Tree
 from frametree.tree.outputs import all_outputs
-from frametree.tree.routing import leaf_indices
-from frametree.tree.tables import as_table
+from frametree.tree.routing.rows import leaf_indices
 
 
 class Model(SqlExports):

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from frametree.tree.columns import Column, Kind
+from frametree.frames.columns import Column, Kind
 from frametree.tree.splits import InSet, IsMissing, Threshold
 from tests.engines import only_on
 from tests.random_trees import (

@@ -11,8 +11,8 @@ import pytest
 import sqlalchemy
 
 from frametree.errors import ParameterError, SourceError
-from frametree.sql.connections import connect
-from frametree.tree.columns import Column, Kind
+from frametree.frames.columns import Column, Kind
+from frametree.sql.reading.connections import connect
 from frametree.tree.splits import InSet
 from tests.engines import only_on
 from tests.random_trees import TEXTS, stump

@@ -10,8 +10,8 @@ import jinja2
 import pytest
 
 from frametree.errors import ParameterError
+from frametree.frames.columns import Column, Kind
 from frametree.sql.dialects import DIALECTS
-from frametree.tree.columns import Column, Kind
 from frametree.tree.splits import InSet
 from tests.random_trees import TEXTS, random_rows, random_tree, stump
 from tests.sql.scoring import Model, predicted

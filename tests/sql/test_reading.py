@@ -9,12 +9,12 @@ import polars as pl
 import pytest
 
 from frametree.errors import ColumnTypeError
-from frametree.sql.conditions import at_most, exact_text, is_missing
-from frametree.sql.connections import Connection, connect
-from frametree.sql.fetching import as_series, decode, decode_all, fetch_expression
-from frametree.sql.names import identifier
-from frametree.sql.schema import describe
-from frametree.tree.columns import Column, Kind, describe_dtype
+from frametree.frames.columns import Column, Kind, describe_dtype
+from frametree.sql.reading.connections import Connection, connect
+from frametree.sql.reading.fetching import as_series, decode, decode_all, fetch_expression
+from frametree.sql.reading.schema import describe
+from frametree.sql.writing.conditions import at_most, exact_text, is_missing
+from frametree.sql.writing.names import identifier
 from tests.engines import only_on
 from tests.random_trees import TEXTS, random_rows
 from tests.sql.scoring import load

@@ -15,8 +15,8 @@ from frametree.errors import (
     ParameterError,
     SourceError,
 )
+from frametree.frames.columns import Column, Kind
 from frametree.sql.dialects import DIALECTS
-from frametree.tree.columns import Column, Kind
 from frametree.tree.splits import InSet, Threshold
 from tests.engines import only_on
 from tests.random_trees import full_tree, stump, tree_of
@@ -211,7 +211,7 @@ def test_probes_reach_every_rule_however_they_are_batched(engine, monkeypatch):
     model = Model(full_tree(10)[0])
     whole = model.verify_sql(engine.connection, output="rule")
     monkeypatch.setitem(DIALECTS, engine.name, replace(engine.dialect, query_bytes=1))
-    monkeypatch.setattr("frametree.sql.verification._SMALLEST_BATCH", 5_000)
+    monkeypatch.setattr("frametree.sql.verifying.verification._SMALLEST_BATCH", 5_000)
     batched = model.verify_sql(engine.connection, output="rule")
     assert (whole.rows, whole.mismatches, whole.notes) == (1_026, 0, ())
     assert (batched.rows, batched.mismatches, batched.notes) == (1_026, 0, ())

@@ -9,10 +9,10 @@ import sqlglot
 from sqlglot import exp
 
 from frametree.errors import ColumnError, ParameterError
+from frametree.frames.columns import Column, Kind
 from frametree.sql.dialects import DIALECTS, dialect_named
-from frametree.sql.literals import label_literal, literal, text_literal
-from frametree.sql.names import table_name
-from frametree.tree.columns import Column, Kind
+from frametree.sql.writing.literals import label_literal, literal, text_literal
+from frametree.sql.writing.names import table_name
 from frametree.tree.splits import InSet, Threshold
 from frametree.tree.target import Target
 from tests.random_trees import (

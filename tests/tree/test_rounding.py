@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from frametree.tree.columns import Column, Kind, format_cut, parse_cut
+from frametree.frames.columns import Column, Kind, format_cut, parse_cut
 from frametree.tree.rounding import midpoint, roundest
 
 FLOAT, WHOLE = Column("x", Kind.FLOAT), Column("x", Kind.INTEGER)

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from frametree.tree.expressions import output_expression, rule_expression
+from frametree.frames.tables import as_table
 from frametree.tree.outputs import all_outputs
-from frametree.tree.routing import leaf_indices
-from frametree.tree.tables import as_table
+from frametree.tree.routing.expressions import output_expression, rule_expression
+from frametree.tree.routing.rows import leaf_indices
 from tests.random_trees import deep_tree, full_tree, random_rows, random_tree
 
 

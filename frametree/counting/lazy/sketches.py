@@ -8,8 +8,8 @@ import polars as pl
 
 from frametree.counting.bins import Binning, Bins, range_ends
 from frametree.counting.plan import Plan
-from frametree.tree.columns import Column
-from frametree.tree.values import as_categories, ticks_of
+from frametree.frames.columns import Column
+from frametree.frames.values import as_categories, ticks_of
 
 _MOST_CELLS: Final = 16_384
 _EVERY_VALUE: Final = -1

@@ -6,18 +6,18 @@ from typing import Final
 
 import polars as pl
 
-from frametree.counting.frame import FrameSource
 from frametree.counting.lazy.batches import Stream, reading
 from frametree.counting.lazy.streamed import StreamedRows
 from frametree.counting.lazy.survey import Surveyor
+from frametree.counting.memory.frame import FrameSource
 from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
 from frametree.counting.source import CountSource
-from frametree.tree.columns import Column, check_same_kind, describe_dtype
-from frametree.tree.expressions import output_expression, rule_expression
+from frametree.frames.columns import Column, check_same_kind, describe_dtype
+from frametree.frames.tables import as_table, no_such_column
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
-from frametree.tree.tables import as_table, no_such_column
+from frametree.tree.routing.expressions import output_expression, rule_expression
 
 HELD_CELLS: Final = 8_000_000  # A stream that ends within this many is read only once.
 

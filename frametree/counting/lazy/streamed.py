@@ -7,20 +7,20 @@ from typing import Final
 import numpy as np
 import polars as pl
 
-from frametree.counting.binned import BinnedRows
 from frametree.counting.bins import Binning, Bins
 from frametree.counting.details import NUDGE, joined_groups, step_of, tick_size
-from frametree.counting.frame import as_floats, class_numbers, trained_columns
 from frametree.counting.lazy.batches import Stream
 from frametree.counting.lazy.survey import with_weight
-from frametree.counting.parts import PRIME, Part, scrambled
+from frametree.counting.memory.binned import BinnedRows
+from frametree.counting.memory.frame import as_floats, class_numbers, trained_columns
 from frametree.counting.paths import Path, ScannedRows, routing_tree
 from frametree.counting.plan import Plan
-from frametree.counting.source import Detail, Survey, Tally, Windows, changed_between_scans
-from frametree.tree.routing import leaf_values
-from frametree.tree.tables import as_table
-from frametree.tree.threads import map_in_threads
-from frametree.tree.values import as_categories, ticks_of
+from frametree.counting.source import BinContents, Counts, Survey, WideBins, changed_between_scans
+from frametree.counting.subsets import PRIME, RowSubset, scrambled
+from frametree.frames.tables import as_table
+from frametree.frames.values import as_categories, ticks_of
+from frametree.threads import map_in_threads
+from frametree.tree.routing.rows import leaf_values
 
 _STEPS: Final = 512  # At least, in a window.
 
@@ -41,10 +41,10 @@ class StreamedRows(ScannedRows):
     rows: int
     heaviest: float
 
-    def tally(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Tally:
+    def count(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Counts:
         outcome = self.survey.outcome
-        total = Tally(
-            np.zeros((outcome.stat_count, binned, self.survey.slot_count)),
+        total = Counts(
+            np.zeros((outcome.stat_count, binned, self.survey.bin_count)),
             np.zeros((len(outcome.powers), outcome.width, len(regions))),
         )
         names = self.plan.features if binned else ()
@@ -52,7 +52,7 @@ class StreamedRows(ScannedRows):
             total += self._tally_batch(batch, centres, binned)
         return total
 
-    def _tally_batch(self, batch: _Batch, centres: np.ndarray, binned: int) -> Tally:
+    def _tally_batch(self, batch: _Batch, centres: np.ndarray, binned: int) -> Counts:
         """The rows are put in order of region, so that only the first need their slots."""
         stops = np.bincount(batch.regions, minlength=len(centres))[: len(centres)].cumsum()
         order = batch.regions.argsort(kind="stable")[: stops[-1]]
@@ -69,11 +69,11 @@ class StreamedRows(ScannedRows):
         weights = None if batch.weights is None else batch.weights[order]
         table = as_table(np.empty((len(order), 0)))
         rows = BinnedRows(self.survey, table, slots, batch.targets[order], weights)
-        return rows.tally(np.split(np.arange(len(order)), stops[:-1]), centres, binned)
+        return rows.count(np.split(np.arange(len(order)), stops[:-1]), centres, binned)
 
-    def zoom(
-        self, regions: Sequence[Path], centres: np.ndarray, windows: Mapping[int, Windows]
-    ) -> dict[int, Detail]:
+    def open_bins(
+        self, regions: Sequence[Path], centres: np.ndarray, windows: Mapping[int, WideBins]
+    ) -> dict[int, BinContents]:
         lenses = {
             at: _Lens(self, self.survey.bins[at], own, centres) for at, own in windows.items()
         }
@@ -134,7 +134,7 @@ def _slots(bins: Bins, series: pl.Series) -> np.ndarray:
     return slots
 
 
-def _in_part(part: Part, classes: np.ndarray, passed: np.ndarray) -> np.ndarray:
+def _in_part(part: RowSubset, classes: np.ndarray, passed: np.ndarray) -> np.ndarray:
     """A stream cannot be sorted, so a row's place comes from its position within its class.
 
     `passed` has the rows of each class in earlier batches, and is brought up to date.
@@ -151,14 +151,14 @@ class _Lens:
     """Gathers the groups inside the windows of one column."""
 
     def __init__(
-        self, source: StreamedRows, bins: Bins, windows: Windows, centres: np.ndarray
+        self, source: StreamedRows, bins: Bins, windows: WideBins, centres: np.ndarray
     ) -> None:
         self.bins, self._outcome, self._exact = bins, source.survey.outcome, source.plan.exact
         self._centres = centres[windows.regions]
         self._is_asked = np.isin(np.arange(len(centres) + 1), windows.regions)
         self._window_at = np.full((len(centres), bins.size), -1, np.int32)
-        self._window_at[windows.regions, windows.slots] = np.arange(len(windows.slots))
-        self._steps = np.array([step_of(bins, slot, _STEPS) for slot in windows.slots.tolist()])
+        self._window_at[windows.regions, windows.codes] = np.arange(len(windows.codes))
+        self._steps = np.array([step_of(bins, slot, _STEPS) for slot in windows.codes.tolist()])
         self._sums = [f"sum{at}" for at in range(len(self._outcome.bin_powers))]
         self._groups: list[pl.DataFrame] = []
 
@@ -190,7 +190,7 @@ class _Lens:
         by_group = pl.concat([*self._groups, new]).group_by("window", "step", "side")
         self._groups = [by_group.agg(pl.min("low"), pl.max("high"), pl.sum(*self._sums))]
 
-    def detail(self) -> Detail:
+    def detail(self) -> BinContents:
         (groups,) = self._groups
         windows, sides = (groups[name].to_numpy().astype(np.intp) for name in ("window", "side"))
         classes = np.zeros_like(sides) if self._outcome.numeric else sides

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from frametree.counting import targets
+from frametree.counting import target_checks
 from frametree.counting.bins import Bins
-from frametree.counting.frame import as_floats
 from frametree.counting.lazy.batches import Stream
 from frametree.counting.lazy.sketches import CategoryCounts, Histogram, MissingCount
 from frametree.counting.levels import LOOKED_AT, level_bins, warn_if_misread
+from frametree.counting.memory.frame import as_floats
 from frametree.counting.outcome import Outcome
 from frametree.counting.plan import Plan
 from frametree.counting.source import Survey
-from frametree.tree.columns import Column, describe_dtype
-from frametree.tree.values import as_categories
+from frametree.frames.columns import Column, describe_dtype
+from frametree.frames.values import as_categories
 
 Sketch = Histogram | CategoryCounts | MissingCount
 
@@ -36,9 +36,9 @@ class Surveyor:
         self._labels: set[Any] = set()
         self._missing_targets, self._total, self._largest = 0, 0.0, 0.0
         if plan.weight is not None:
-            targets.check_weight_type(self._found(plan.weight))
+            target_checks.check_weight_type(self._found(plan.weight))
         if plan.target is not None:
-            targets.check_target(self._found(plan.target), 0, 0, plan)
+            target_checks.check_target(self._found(plan.target), 0, 0, plan)
         self._columns = [self._column(name) for name in sorted(plan.features)]
         self._sketches = {column.name: self._sketch(column) for column in self._columns}
 
@@ -59,15 +59,19 @@ class Surveyor:
         plan = self._plan
         for batch in batches:
             self._add(batch)
-        targets.check_some_rows(self._all_rows)
+        target_checks.check_some_rows(self._all_rows)
         if plan.weight is not None:
-            targets.check_weights(plan.weight, self._unusable, self.rows, self._all_rows)
+            target_checks.check_weights(plan.weight, self._unusable, self.rows, self._all_rows)
         weighted = plan.weight is not None and self._lightest < self.heaviest
         outcome = Outcome(weighted=weighted)
         if plan.target is not None:
-            targets.check_target(self._found(plan.target), self._missing_targets, self.rows, plan)
-            targets.check_target_range(plan.target, 0.0, self._largest)
-            classes = () if plan.numeric else targets.classes_of(plan.target, self._labels, plan)
+            target_checks.check_target(
+                self._found(plan.target), self._missing_targets, self.rows, plan
+            )
+            target_checks.check_target_range(plan.target, 0.0, self._largest)
+            classes = (
+                () if plan.numeric else target_checks.classes_of(plan.target, self._labels, plan)
+            )
             outcome = Outcome(classes, plan.numeric, weighted)
         self._recount(stream)
         return Survey(tuple(map(self._bins, self._columns)), outcome, self._total / self.rows)
@@ -94,8 +98,8 @@ class Surveyor:
             self._largest = np.abs(values).max(initial=self._largest)
             with np.errstate(all="ignore"):  # A target that overflows is refused afterwards.
                 self._total += float(values.sum())
-        elif len(self._labels) <= targets.MAX_CLASSES:
-            self._labels.update(labels.drop_nulls().unique().head(targets.MAX_CLASSES + 1))
+        elif len(self._labels) <= target_checks.MAX_CLASSES:
+            self._labels.update(labels.drop_nulls().unique().head(target_checks.MAX_CLASSES + 1))
 
     def _recount(self, stream: Stream) -> None:
         """Exact counts of the categories that might be common, in columns that had too many."""

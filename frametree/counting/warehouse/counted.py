@@ -7,7 +7,7 @@ import numpy as np
 
 from frametree.counting.details import joined_groups
 from frametree.counting.paths import Path, ScannedRows
-from frametree.counting.source import Detail, Survey, Tally, Windows, changed_between_scans
+from frametree.counting.source import BinContents, Counts, Survey, WideBins, changed_between_scans
 from frametree.counting.warehouse.grouping import in_batches
 from frametree.counting.warehouse.relation import Router
 from frametree.counting.warehouse.slots import Slotting
@@ -37,13 +37,13 @@ class CountedRows(ScannedRows):
                 middle = (some.start + some.stop) // 2
                 waiting += [slice(middle, some.stop), slice(some.start, middle)]
 
-    def tally(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Tally:
+    def count(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Counts:
         outcome = self.survey.outcome
-        by_slot = np.zeros((len(outcome.bin_powers), outcome.width, binned, self.survey.slot_count))
+        by_slot = np.zeros((len(outcome.bin_powers), outcome.width, binned, self.survey.bin_count))
         sums = np.zeros((len(outcome.powers), outcome.width, len(regions)))
         for some, routed in self._routed(regions, centres):
             self._count(routed, by_slot[:, :, some], sums[..., some])
-        return Tally(outcome.stats(by_slot), sums)
+        return Counts(outcome.stats(by_slot), sums)
 
     def _count(self, routed: str, by_slot: np.ndarray, sums: np.ndarray) -> None:
         """Fill in the arrays, which are for the regions of `routed`."""
@@ -67,9 +67,9 @@ class CountedRows(ScannedRows):
                 for into, own in zip(by_slot, groups.sums, strict=False):
                     np.add.at(into, place, own[asked])
 
-    def zoom(
-        self, regions: Sequence[Path], centres: np.ndarray, windows: Mapping[int, Windows]
-    ) -> dict[int, Detail]:
+    def open_bins(
+        self, regions: Sequence[Path], centres: np.ndarray, windows: Mapping[int, WideBins]
+    ) -> dict[int, BinContents]:
         engine, outcome = self.router.relation.engine, self.survey.outcome
         found: dict[int, list[list[np.ndarray]]] = {column: [] for column in windows}
         for looks in self._rounds(windows):
@@ -88,14 +88,14 @@ class CountedRows(ScannedRows):
             for column, parts in found.items()
         }
 
-    def _rounds(self, windows: Mapping[int, Windows]) -> list[list[Look]]:
+    def _rounds(self, windows: Mapping[int, WideBins]) -> list[list[Look]]:
         """A scan looks at one column of each region."""
         rounds: list[list[Look]] = []
         looks_at: dict[int, int] = {}
         for column, own in windows.items():
             by_region: dict[int, dict[int, int]] = {}
             for at, region in enumerate(own.regions.tolist()):
-                by_region.setdefault(region, {})[int(own.slots[at])] = at
+                by_region.setdefault(region, {})[int(own.codes[at])] = at
             for region, numbers in by_region.items():
                 turn = looks_at[region] = looks_at.get(region, -1) + 1
                 if turn == len(rounds):

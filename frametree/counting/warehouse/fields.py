@@ -6,10 +6,10 @@ from decimal import Decimal
 from typing import Any, Final
 
 from frametree.counting.warehouse.engines import Engine
-from frametree.sql.conditions import as_double, exact_text, is_missing
-from frametree.sql.fetching import decode, fetch_expression
-from frametree.sql.literals import label_literal
-from frametree.tree.columns import NUMBERS, Column, Kind, Level
+from frametree.frames.columns import NUMBERS, Column, Kind, Level
+from frametree.sql.reading.fetching import decode, fetch_expression
+from frametree.sql.writing.conditions import as_double, exact_text, is_missing
+from frametree.sql.writing.literals import label_literal
 
 HUGE: Final = 1e300  # Beyond this a number is treated as infinite, so that no difference overflows.
 _PLAIN_NUMBER: Final = re.compile(r"-?[\d.]+")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from frametree.counting.warehouse.engines import Engine, Spread
-from frametree.sql.conditions import as_double
+from frametree.sql.writing.conditions import as_double
 
 
 @dataclass(frozen=True, slots=True)

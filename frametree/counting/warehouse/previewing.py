@@ -16,7 +16,7 @@ from frametree.counting.warehouse.ramps import Ramps
 from frametree.counting.warehouse.relation import Relation, Router
 from frametree.counting.warehouse.slots import Slotting, value_key
 from frametree.counting.warehouse.survey_queries import Extent, SurveyQueries
-from frametree.tree.columns import Kind
+from frametree.frames.columns import Kind
 from frametree.tree.target import Label
 
 

@@ -15,7 +15,7 @@ from frametree.counting.bins import Binning, Bins, as_ticks
 from frametree.counting.details import tick_size
 from frametree.counting.warehouse.fields import HUGE, Field, double
 from frametree.counting.warehouse.grouping import Key, SharedFormula, first_of
-from frametree.tree.columns import Column, Kind
+from frametree.frames.columns import Column, Kind
 
 _CELLS_IN_E: Final = 64  # Cells from one distance to e times that distance.
 _LEAST_LOG: Final = -750  # Below the logarithm of any double, so that cells have a value's sign.

@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from frametree.counting.outcome import Outcome, Power
-from frametree.counting.parts import PRIME, Part, scrambling_terms
 from frametree.counting.paths import Path, routing_tree
 from frametree.counting.plan import Plan
+from frametree.counting.subsets import PRIME, RowSubset, scrambling_terms
 from frametree.counting.warehouse.engines import Engine
 from frametree.counting.warehouse.fields import Field, double
 from frametree.counting.warehouse.grouping import Grouping, Key, first_of, nested, select
 from frametree.counting.warehouse.restating import restated
-from frametree.sql.case import CaseWriter, Options
-from frametree.sql.conditions import as_double
-from frametree.sql.literals import literal
-from frametree.sql.names import identifier
-from frametree.sql.schema import Schema
-from frametree.tree.columns import NUMBERS, Column, Kind, Level
+from frametree.frames.columns import NUMBERS, Column, Kind, Level
+from frametree.sql.reading.schema import Schema
+from frametree.sql.writing.case import CaseWriter, Options
+from frametree.sql.writing.conditions import as_double
+from frametree.sql.writing.literals import literal
+from frametree.sql.writing.names import identifier
 from frametree.tree.outputs import Output
 
 
@@ -145,7 +145,7 @@ class Router:
         )
         return f"CASE {target.value} {' '.join(whens)} END"
 
-    def _holds(self, part: Part) -> str:
+    def _holds(self, part: RowSubset) -> str:
         spans = [[double(end, self.relation.engine) for end in span] for span in part.spans]
         return " OR ".join(f"(place >= {a} AND place < {b})" for a, b in spans) or "1 = 0"
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from frametree.tree.columns import Column, Kind, Level, parse_cut, restate_cut
+from frametree.frames.columns import Column, Kind, Level, parse_cut, restate_cut
 from frametree.tree.model import Tree
 from frametree.tree.splits import InSet, Split, Threshold
 

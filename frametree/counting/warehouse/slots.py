@@ -11,9 +11,9 @@ from frametree.counting.bins import Binning, Bins
 from frametree.counting.source import changed_between_scans
 from frametree.counting.warehouse.fields import Field
 from frametree.counting.warehouse.grouping import Key, first_of
-from frametree.sql.conditions import at_most
-from frametree.sql.literals import literal
-from frametree.tree.columns import Cut, Kind, Level
+from frametree.frames.columns import Cut, Kind, Level
+from frametree.sql.writing.conditions import at_most
+from frametree.sql.writing.literals import literal
 
 _EXACT_IN_A_DOUBLE: Final = 2**53
 _IN_A_ROW: Final = 4  # Cuts that are tried one after another, rather than by halves.

@@ -18,10 +18,10 @@ from frametree.counting.warehouse.restating import restated
 from frametree.counting.warehouse.survey import Surveyor
 from frametree.counting.warehouse.table import SqlTable
 from frametree.errors import ColumnError
-from frametree.sql.case import CaseWriter, Options
-from frametree.sql.names import identifier, name_key
-from frametree.sql.schema import Schema, describe
-from frametree.tree.columns import check_same_kind
+from frametree.frames.columns import check_same_kind
+from frametree.sql.reading.schema import Schema, describe
+from frametree.sql.writing.case import CaseWriter, Options
+from frametree.sql.writing.names import identifier, name_key
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from frametree.counting import targets
+from frametree.counting import target_checks
 from frametree.counting.bins import Bins, as_ticks
-from frametree.counting.frame import trained_columns
 from frametree.counting.levels import LOOKED_AT, level_bins, warn_if_misread
+from frametree.counting.memory.frame import trained_columns
 from frametree.counting.outcome import Outcome
 from frametree.counting.plan import Plan
 from frametree.counting.source import Survey, changed_between_scans
@@ -26,8 +26,8 @@ from frametree.counting.warehouse.survey_queries import (
     Question,
     SurveyQueries,
 )
-from frametree.sql.fetching import as_series
-from frametree.tree.columns import Kind, Level
+from frametree.frames.columns import Kind, Level
+from frametree.sql.reading.fetching import as_series
 
 Scan = Callable[[str, str], list[tuple[Any, ...]]]  # Runs a query, given what it is for.
 
@@ -39,9 +39,9 @@ class Surveyor:
         self.rows, self._centre = 0, 0.0
         self._extents: dict[Field, Extent] = {}
         if relation.weight:
-            targets.check_weight_type(relation.weight.column)
+            target_checks.check_weight_type(relation.weight.column)
         if relation.target:
-            targets.check_target(relation.target.column, 0, 0, plan)
+            target_checks.check_target(relation.target.column, 0, 0, plan)
 
     def run(self) -> tuple[Survey, Router, list[Slotting]]:
         relation, plan = self._relation, self._plan
@@ -55,7 +55,9 @@ class Surveyor:
         elif target := relation.target:
             values = sorted(_counts(target, found[target, "values"]))
             labels = list(map(bool, values)) if target.column.kind is Kind.BOOLEAN else values
-            outcome = replace(outcome, classes=targets.classes_of(target.column.name, labels, plan))
+            outcome = replace(
+                outcome, classes=target_checks.classes_of(target.column.name, labels, plan)
+            )
             numbers = {value: outcome.classes.index(value) for value in values}
         slottings = [self._slotting(field, found) for field in relation.features.values()]
         bins = tuple(slotting.bins for slotting in slottings)
@@ -68,9 +70,11 @@ class Surveyor:
         by_status = {int(row[0]): row for row in answer}
         rows = {status: int(row[1]) for status, row in by_status.items()}
         total, kept = sum(rows.values()), rows.get(KEPT, 0)
-        targets.check_some_rows(total)
+        target_checks.check_some_rows(total)
         if relation.weight:
-            targets.check_weights(relation.weight.column.name, rows.get(UNUSABLE, 0), kept, total)
+            target_checks.check_weights(
+                relation.weight.column.name, rows.get(UNUSABLE, 0), kept, total
+            )
         if self.rows not in (0, kept):
             raise changed_between_scans()
         _, _, mean, *figures = (float(figure or 0) for figure in by_status[KEPT])
@@ -81,9 +85,9 @@ class Surveyor:
             distinct = int(next(glimpsed)) if self._queries.is_ranged(field) else 0
             extent = self._extents[field] = Extent(kept - int(present), least, greatest, distinct)
             if field is relation.target:
-                targets.check_target(field.column, extent.missing, kept, plan)
+                target_checks.check_target(field.column, extent.missing, kept, plan)
                 if plan.numeric:
-                    targets.check_target_range(field.column.name, least, greatest)
+                    target_checks.check_target_range(field.column.name, least, greatest)
 
     def _count_values(self) -> dict[Question, Groups]:
         found: dict[Question, Groups] = {}

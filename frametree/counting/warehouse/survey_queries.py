@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from frametree.counting.levels import MOST_LEVELS
 from frametree.counting.plan import Plan
-from frametree.counting.targets import LARGEST_TARGET, MAX_CLASSES
+from frametree.counting.target_checks import LARGEST_TARGET, MAX_CLASSES
 from frametree.counting.warehouse.fields import HUGE, Field, double
 from frametree.counting.warehouse.grouping import (
     Grouping,
@@ -19,7 +19,7 @@ from frametree.counting.warehouse.grouping import (
 from frametree.counting.warehouse.ramps import Grid
 from frametree.counting.warehouse.relation import Relation
 from frametree.counting.warehouse.slots import value_key
-from frametree.tree.columns import Kind
+from frametree.frames.columns import Kind
 
 Question = tuple[Field, Literal["values", "cells"]]
 DROPPED, KEPT, UNUSABLE = range(3)  # What a row's weight makes it.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from frametree.errors import ParameterError
-from frametree.sql.connections import Connection, connect
-from frametree.sql.drivers import Result
-from frametree.sql.names import TableName, table_name
+from frametree.sql.reading.connections import Connection, connect
+from frametree.sql.reading.drivers import Result
+from frametree.sql.writing.names import TableName, table_name
 
 
 @dataclass(frozen=True, slots=True)

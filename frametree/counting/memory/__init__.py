@@ -1,0 +1,1 @@
+"""Binning and counting rows that are in memory."""

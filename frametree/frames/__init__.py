@@ -1,0 +1,1 @@
+"""Reading users' tables: the kinds of column, and their values as plain arrays."""

@@ -1,0 +1,1 @@
+"""Choosing each node's split from its histograms."""

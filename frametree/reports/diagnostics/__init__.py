@@ -1,0 +1,1 @@
+"""Reports for the analyst who fits the tree."""

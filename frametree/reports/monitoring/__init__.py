@@ -1,0 +1,1 @@
+"""What changes with new rows, or with a new tree."""

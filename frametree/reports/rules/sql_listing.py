@@ -1,0 +1,26 @@
+"""The SQL that a workbook or a page carries, under a comment that names its dialect."""
+
+from typing import Final
+
+from frametree.errors import FrameTreeError
+from frametree.sql.dialects import dialect_named
+from frametree.sql.writing.case import case_expression
+from frametree.tree.model import Tree
+from frametree.tree.outputs import predictions
+
+EXAMPLE_DIALECT: Final = "duckdb"
+
+
+def sql_listing(tree: Tree, dialect: str | None) -> str:
+    chosen = dialect_named(EXAMPLE_DIALECT if dialect is None else dialect)
+    lines = [f"-- The prediction, in the {chosen.name} dialect of SQL."]
+    if dialect is None:
+        lines.append("-- Another engine may misread it: export again with dialect= set to yours.")
+    try:
+        lines.append(case_expression(tree, predictions(tree), chosen))
+    except FrameTreeError as error:
+        if dialect is not None:
+            raise
+        # An engine that nobody asked for must not stand between reviewers and the rules.
+        lines += [f"-- {line}" for line in f"Not available. {error}".splitlines()]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The workbook that reviewers fill in, and reading it back."""

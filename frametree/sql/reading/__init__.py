@@ -1,0 +1,1 @@
+"""Connections, and the types and values that come back through them."""

@@ -1,0 +1,1 @@
+"""Having an engine run the SQL, and comparing its answers with `predict`."""

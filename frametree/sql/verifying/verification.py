@@ -1,0 +1,198 @@
+"""Having an engine score rows, and comparing its answers with those of `predict`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral
+from typing import Any, Final
+
+import numpy as np
+import polars as pl
+
+from frametree.errors import ParameterError, warn
+from frametree.frames.columns import Column
+from frametree.frames.tables import as_table
+from frametree.sql.dialects import Dialect
+from frametree.sql.reading.connections import Connection
+from frametree.sql.reading.fetching import as_series, decode_all, fetch_expression
+from frametree.sql.reading.table_types import table_columns, type_risks
+from frametree.sql.verifying.probes import Row, probe_rows, row_texts, rows_query
+from frametree.sql.writing.case import CaseWriter
+from frametree.sql.writing.names import TableName, identifier, table_name
+from frametree.tree.model import Tree
+from frametree.tree.outputs import Output, all_outputs, choose_output
+from frametree.tree.routing.rows import leaf_indices
+from frametree.tree.target import Label
+
+MAX_ROWS: Final = 500_000
+_SMALLEST_BATCH: Final = 20_000  # Bytes of rows in one query.
+_SHOWN_ROWS: Final = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    """What a check found. It is true if no row differs."""
+
+    dialect: str
+    rows: int
+    # The used columns of each row that differs, with `expected_<output>` and `sql_<output>`.
+    differences: pl.DataFrame
+    notes: tuple[str, ...] = ()  # Limits of this check, and risks that these rows did not show.
+
+    @property
+    def mismatches(self) -> int:
+        return self.differences.height
+
+    def __bool__(self) -> bool:
+        return not self.mismatches
+
+    def __repr__(self) -> str:
+        lines = [f"{self.dialect}: {self.mismatches:,} of {self.rows:,} rows differ from predict."]
+        if self.mismatches:
+            lines.append(str(self.differences.head(_SHOWN_ROWS)))
+        return "\n".join([*lines, *self.notes])
+
+
+@dataclass(frozen=True)
+class Check:
+    """The expressions under test, and the output that each should equal."""
+
+    writer: CaseWriter
+    outputs: Sequence[Output]
+    expressions: Sequence[str]
+
+    @classmethod
+    def of(
+        cls,
+        writer: CaseWriter,
+        output: str | None = None,
+        positive: Label | None = None,
+        sql: str | None = None,
+    ) -> "Check":
+        """Every output, or the one named; `sql` is the user's own text for that one."""
+        if output is None and positive is None and sql is None:
+            outputs = all_outputs(writer.tree)
+        else:
+            outputs = [choose_output(writer.tree, output or "prediction", positive)]
+        if sql is None:
+            return cls(writer, outputs, [writer.write(one, depth=1) for one in outputs])
+        if not isinstance(sql, str) or not sql.strip():
+            raise ParameterError(f"sql={sql!r} is not SQL. Pass one expression, as from to_sql.")
+        return cls(writer, outputs, [f"({sql}\n)"])  # It may end in a comment.
+
+    def fresh(self, name: str) -> str:
+        """A name for a column of the check, unlike that of any column tested."""
+        taken = {own.lower() for pair in self.writer.names.items() for own in pair}
+        while name.lower() in taken:
+            name = f"_{name}"
+        return name
+
+
+def expected_rules(tree: Tree, frame: pl.DataFrame, height: int) -> list[int]:
+    """The rule that `predict` gives each row. A frame with no columns has no height of its own."""
+    leaves = leaf_indices(tree, as_table(frame)) if frame.width else np.zeros(height, int)
+    return np.array([node.rule for node in tree.nodes])[leaves].tolist()
+
+
+def as_frame(rows: Sequence[Row], columns: Sequence[Column]) -> pl.DataFrame:
+    return pl.DataFrame(
+        [as_series([row[at] for row in rows], column) for at, column in enumerate(columns)]
+    )
+
+
+def verify_probes(check: Check, connection: Connection) -> Verification:
+    """Check the rows most likely to go wrong. They travel inside the query."""
+    writer, dialect = check.writer, connection.dialect
+    columns = writer.tree.used_columns
+    body = _select_list(check, columns)
+    names = [identifier(check.fresh("probe"), dialect), *writer.references.values()]
+    texts = row_texts(probe_rows(writer.tree, dialect), columns, dialect)
+    overhead = len(body.encode()) + len(rows_query([], columns, names, dialect).encode()) + 100
+    fetched = []
+    for batch in _batches(texts, max(dialect.query_bytes - overhead, _SMALLEST_BATCH), dialect):
+        source = rows_query(batch, columns, names, dialect)
+        fetched += connection.fetch(f"SELECT {body} FROM ({source}) AS probes")
+    return _compare(check, columns, fetched, [])
+
+
+def verify_table(
+    check: Check, connection: Connection, table: TableName, max_rows: int | None = MAX_ROWS
+) -> Verification:
+    """Check a table's column types, and its first `max_rows` rows."""
+    if max_rows is not None and (
+        isinstance(max_rows, bool) or not isinstance(max_rows, Integral) or max_rows < 1
+    ):
+        raise ParameterError(f"max_rows={max_rows!r} is not a count. Pass 1 or more, or None.")
+    writer, dialect = check.writer, connection.dialect
+    source = table_name(table, dialect)
+    columns = table_columns(writer, connection, source)
+    notes = list(type_risks(writer, connection, source, columns))
+    for note in notes:
+        warn(note)
+    body = f"{_select_list(check, columns)} FROM {source}"
+    if max_rows is None:
+        fetched = connection.fetch(f"SELECT {body}")
+    else:
+        fetched = connection.fetch(dialect.first_rows.format(body=body, count=max_rows + 1))
+        if len(fetched) > max_rows:
+            del fetched[max_rows:]
+            notes.append(f"Only {max_rows:,} rows were read. Pass max_rows=None to read them all.")
+    if not fetched:
+        notes.append("The table is empty, so only its column types were checked.")
+    return _compare(check, columns, fetched, notes)
+
+
+def _select_list(check: Check, columns: Sequence[Column]) -> str:
+    writer, dialect = check.writer, check.writer.dialect
+    values = [fetch_expression(writer.references[c.name], c, dialect) for c in columns]
+    return ", ".join(
+        f"{x} AS {identifier(check.fresh(f'value{at}'), dialect)}"
+        for at, x in enumerate([*values, *check.expressions])
+    )
+
+
+def _batches(texts: Iterator[str], most_bytes: int, dialect: Dialect) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        cost = len(text.encode()) + len(dialect.between_rows)
+        if batch and size + cost > most_bytes:
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += cost
+    yield batch
+
+
+def _compare(
+    check: Check, columns: Sequence[Column], fetched: list[tuple[Any, ...]], notes: list[str]
+) -> Verification:
+    """Route the values as the engine holds them, and keep the rows where its answers differ."""
+    frame = pl.DataFrame(
+        as_series(decode_all((row[at] for row in fetched), column), column)
+        for at, column in enumerate(columns)
+    )
+    tree = check.writer.tree
+    rules = expected_rules(tree, frame, len(fetched))
+    right = {rule: tuple(output.by_rule[rule] for output in check.outputs) for rule in tree.leaves}
+    first = len(columns)
+    wrong = [
+        at
+        for at, (row, rule) in enumerate(zip(fetched, rules, strict=True))
+        if row[first:] != right[rule] and tuple(map(_plain, row[first:])) != right[rule]
+    ]
+    differences = [series.gather(wrong) for series in frame]
+    for place, output in enumerate(check.outputs, start=first):
+        expected = [output.by_rule[rules[at]] for at in wrong]
+        given = [_plain(fetched[at][place]) for at in wrong]
+        differences.append(pl.Series(check.fresh(f"expected_{output.name}"), expected))
+        differences.append(pl.Series(check.fresh(f"sql_{output.name}"), given, strict=False))
+    if 0 < (reached := len(set(rules))) < len(tree.leaves):
+        notes = [*notes, f"These rows reach {reached:,} of the {len(tree.leaves):,} rules."]
+    name = check.writer.dialect.name
+    return Verification(name, len(fetched), pl.DataFrame(differences), tuple(notes))
+
+
+def _plain(answer: Any) -> Any:
+    """In SQL that was edited by hand, a probability is often a decimal."""
+    return float(answer) if isinstance(answer, Decimal) else answer

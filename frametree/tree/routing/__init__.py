@@ -1,0 +1,1 @@
+"""Sending rows to their rules, in arrays or by a Polars expression."""
