@@ -1,6 +1,7 @@
 """The tree that predicts a class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from frametree.estimators.base import FrameTree
 from frametree.estimators.predicting import Predicting
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FrameTreeClassifier(ClassifierMixin, FrameTree):
     """A small decision tree that predicts a class, and exports as SQL and as rules.
 
@@ -51,63 +53,15 @@ class FrameTreeClassifier(ClassifierMixin, FrameTree):
     (4, ['bad', 'good'])
     """
 
+    criterion: str = "gini"
+    max_purity: float = 1.0
+    pruning_loss: str = "brier"
+    ccp_cost: str = "impurity"
+    class_weight: Mapping[Any, float] | str | None = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
+
     _numeric = False
     score = Predicting.score
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = 6,
-        min_samples_leaf: int | float | str = "auto",
-        min_samples_split: int | float = 2,
-        min_weight_fraction_leaf: float = 0.0,
-        min_impurity_decrease: float | str = "auto",
-        min_gain: float = 0.0,
-        max_purity: float = 1.0,
-        max_leaf_nodes: int | None = None,
-        significance: float | None = 0.05,
-        max_features: int | float | str | None = None,
-        random_state: Any = 0,
-        max_bins: int | None = 255,
-        cuts: Mapping[str, Sequence[Any]] | None = None,
-        categorical_features: Sequence[str] | None = None,
-        ordered: Mapping[str, Sequence[Any]] | None = None,
-        pruning: str | None = None,
-        pruning_loss: str = "brier",
-        validation_fraction: float = 0.2,
-        ccp_alpha: float | str = 0.0,
-        ccp_cost: str = "impurity",
-        class_weight: Mapping[Any, float] | str | None = None,
-        costs: Mapping[tuple[Any, Any], float] | None = None,
-        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
-        lookahead: bool = False,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.min_samples_split = min_samples_split
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.min_impurity_decrease = min_impurity_decrease
-        self.min_gain = min_gain
-        self.max_purity = max_purity
-        self.max_leaf_nodes = max_leaf_nodes
-        self.significance = significance
-        self.max_features = max_features
-        self.random_state = random_state
-        self.max_bins = max_bins
-        self.cuts = cuts
-        self.categorical_features = categorical_features
-        self.ordered = ordered
-        self.pruning = pruning
-        self.pruning_loss = pruning_loss
-        self.validation_fraction = validation_fraction
-        self.ccp_alpha = ccp_alpha
-        self.ccp_cost = ccp_cost
-        self.class_weight = class_weight
-        self.costs = costs
-        self.monotonic_cst = monotonic_cst
-        self.lookahead = lookahead
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The observed rate of each of `classes_` in each row's rule.
