@@ -1,20 +1,51 @@
 """Small decision trees from data frames, as exact SQL and rule tables for reviewers."""
 
 from frametree.counting.opening import SqlTable
-from frametree.errors import FrameTreeError, FrameTreeWarning
+from frametree.errors import (
+    ColumnError,
+    ColumnTypeError,
+    FrameTreeError,
+    FrameTreeWarning,
+    ModelFileError,
+    ParameterError,
+    ReviewError,
+    SourceError,
+)
 from frametree.estimators.classifier import FrameTreeClassifier
+from frametree.estimators.draft import Draft
 from frametree.estimators.regressor import FrameTreeRegressor
 from frametree.estimators.saving import load_as
 from frametree.files import FilePath
+from frametree.reports.diagnostics.explanation import Explanation
+from frametree.reports.diagnostics.profile import Profile
+from frametree.reports.diagnostics.trials import Curve
+from frametree.reports.formats.display import Report
+from frametree.reports.monitoring.changes import Changes
+from frametree.reports.monitoring.drift import Drift
 from frametree.reports.rules.rule_table import RuleTable
+from frametree.sql.verifying.verification import Verification
 
 __all__ = [
+    "Changes",
+    "ColumnError",
+    "ColumnTypeError",
+    "Curve",
+    "Draft",
+    "Drift",
+    "Explanation",
     "FrameTreeClassifier",
     "FrameTreeError",
     "FrameTreeRegressor",
     "FrameTreeWarning",
+    "ModelFileError",
+    "ParameterError",
+    "Profile",
+    "Report",
+    "ReviewError",
     "RuleTable",
+    "SourceError",
     "SqlTable",
+    "Verification",
     "load",
 ]
 
