@@ -80,7 +80,8 @@ def bar_lengths(values: Iterable[float | None]) -> list[float]:
 class ReportTable:
     title: str
     fields: Sequence[Field]
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # Under the table.
+    warnings: Sequence[str] = ()  # Above it.
 
     @property
     def height(self) -> int:

@@ -55,7 +55,9 @@ def _text(table: ReportTable) -> str:
         columns.append(["\n".join(cell) for cell in cells])
     grid = _tabulate(table, headings, columns, "simple")
     notes = [line for note in table.notes for line in wrap(note, NOTE_WIDTH)]
-    blocks = [table.title, "\n".join(map(str.rstrip, grid.splitlines())), "\n".join(notes)]
+    warnings = ["\n".join(wrap(warning, NOTE_WIDTH)) for warning in table.warnings]
+    trimmed = "\n".join(map(str.rstrip, grid.splitlines()))
+    blocks = [table.title, *warnings, trimmed, "\n".join(notes)]
     return "\n\n".join(filter(None, blocks))
 
 
@@ -63,7 +65,8 @@ def _markdown(table: ReportTable) -> str:
     headings = [_escape(field.heading) for field in table.fields]
     columns = [[_escape(text) for text in field.texts] for field in table.fields]
     notes = "\n".join(f"- {_escape(note)}" for note in table.notes)
-    blocks = [_escape(table.title), _tabulate(table, headings, columns, "pipe"), notes]
+    warnings = [f"**{_escape(warning)}**" for warning in table.warnings]
+    blocks = [_escape(table.title), *warnings, _tabulate(table, headings, columns, "pipe"), notes]
     return "\n\n".join(filter(None, blocks))
 
 

@@ -77,7 +77,7 @@ def drift(view: View, measurement: Measurement) -> Drift:
         f"({counted(then.overall.rows, 'row')} then, {now.overall.rows:,} now)"
     )
     columns = _column_counts(view.tree, measurement)
-    tables = [ReportTable(title, list(fields.values()), notes)]
+    tables = [ReportTable(title, list(fields.values()), notes, view.warnings)]
     if columns.height:
         tables.append(_column_table(view, columns))
     return Drift(title, frame, tuple(notes), psi=psi, columns=columns, tables=tuple(tables))

@@ -14,6 +14,7 @@ from frametree.reports.plots.canvas import (
     ORANGE,
     fit_text,
     new_axes,
+    show_warnings,
     text_style,
 )
 from frametree.reports.rules.figures import Figures, pick
@@ -47,6 +48,7 @@ def plot_importances(view: View, importances: Sequence[float]) -> "Figure":
     bars = axes.barh(range(len(shown)), parts, height=0.65, color=BLUE)
     axes.bar_label(bars, list(map(PERCENT.show, parts)), padding=3, size=FONT_SIZE, color=GREY)
     axes.set_xlim(0, 1.15 * max(parts, default=0) or 1)
+    show_warnings(axes, view.warnings)
     return _finished(axes, percent=True)
 
 
@@ -59,6 +61,7 @@ def plot_rates(card: Scorecard) -> "Figure":
     labels = [
         f"Rule {view.rules[row].number}: {view.prediction_text(view.rules[row].prediction)} "
         f"({PERCENT.show(view.training.shares[row])} of rows)"
+        + ("\nDate will pass" if view.caution_text(view.rules[row]) else "")
         for row in shown
     ]
     axes = _labelled_rows(labels, title, "Lines are 95% intervals")
@@ -77,6 +80,7 @@ def plot_rates(card: Scorecard) -> "Figure":
     axes.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=FONT_SIZE)
     if view.tree.target.weighted:
         axes.set_xlabel(f"{axes.get_xlabel()}; figures use the sample weights")
+    show_warnings(axes, view.warnings)
     return _finished(axes, percent=not view.regression)
 
 

@@ -1,6 +1,7 @@
 """Styled matplotlib figures that need no pyplot, and so no window and no global state."""
 
 import io
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
@@ -17,6 +18,7 @@ LINE: Final = "#c3cad2"
 BLUE: Final = "#2f74b5"
 ORANGE: Final = "#d9701e"
 FONT_SIZE: Final = 9.5
+_LINE_INCHES: Final = 0.17
 
 # Matplotlib's own font has no Chinese, Japanese or Korean; each system has some of these.
 _FONTS: Final = (
@@ -74,6 +76,17 @@ def new_axes(width: float, height: float) -> "Axes":
     for text in (axes.title, axes.xaxis.label, axes.yaxis.label):
         text.set(color=INK, **text_style())
     return axes
+
+
+def show_warnings(axes: "Axes", warnings: Sequence[str]) -> None:
+    """Put warnings between a figure's title and its first axes, and make room for them."""
+    if not warnings:
+        return
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    text = fit_text(" ".join(warnings), 84, 8)
+    figure.set_figheight(figure.get_figheight() + _LINE_INCHES * len(text.splitlines()))
+    axes.set_title(text, color=ORANGE, size=FONT_SIZE, loc="right", **text_style())
 
 
 def _png(figure: "Figure") -> bytes:

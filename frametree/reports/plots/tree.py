@@ -14,6 +14,7 @@ from frametree.reports.plots.canvas import (
     GREY,
     INK,
     LINE,
+    ORANGE,
     fit_text,
     new_figure,
     text_style,
@@ -78,7 +79,13 @@ def plot_tree(view: View, max_depth: int | None = None) -> "Figure":
     width = max(results_left + _BAR + 2 * _PADDING + widest_result + _MARGIN, 5.0)
     title = write(whole.title, int(width * 8), 3, size=FONT_SIZE + 2, weight="bold", va="top")
     title.set_position((_MARGIN, _MARGIN))
-    bottom = _stack(boxes, _size(title)[1] + 1.5 * _MARGIN)
+    top = _size(title)[1] + 1.5 * _MARGIN
+    for warning in whole.warnings:
+        text = write(warning, int(width * 10), 6, color=ORANGE, weight="bold", va="top")
+        text.set_position((_MARGIN, top))
+        top += _size(text)[1] + _MARGIN
+        width = max(width, _size(text)[0] + 2 * _MARGIN)
+    bottom = _stack(boxes, top)
     for box in boxes:
         _draw_box(axes, box, lefts, results_left)
     for note in _few(whole.notes):

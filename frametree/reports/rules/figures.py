@@ -38,7 +38,7 @@ class Figures:
         self.overall = reduce(add, summaries)
         self.rows = np.array([summary.rows for summary in summaries], dtype=np.int64)
         self.weights = np.array([summary.weight for summary in summaries], dtype=np.float64)
-        self.shares = _ratio(self.rows, self.overall.rows)
+        self.shares = _ratio(self.weights, self.overall.weight)
         self.means = np.array([summary.means for summary in summaries], dtype=np.float64)
         self.means[self.rows == 0] = np.nan
 

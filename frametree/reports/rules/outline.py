@@ -32,6 +32,7 @@ class Outline:
     title: str
     steps: list[Step]  # In pre-order.
     notes: list[str]
+    warnings: list[str]
 
 
 def readable_depth(tree: Tree, most_ends: int, deepest: int) -> int:
@@ -66,7 +67,7 @@ def outline(view: View, max_depth: int | None = None) -> Outline:
         outcome = "" if node.split and depth < limit else _outcome(view, index)
         steps.append(Step(depth, is_left, condition, outcome, figures, strength, node.comment))
     cut = [f"Cut at depth {limit} of {deepest}. The rule table has every rule."] * (limit < deepest)
-    return Outline(Scorecard(view).title, steps, [*cut, *view.notes])
+    return Outline(Scorecard(view).title, steps, [*cut, *view.notes], view.warnings)
 
 
 def _outcome(view: View, index: int) -> str:
@@ -78,7 +79,7 @@ def _outcome(view: View, index: int) -> str:
 
 
 def outline_text(whole: Outline) -> str:
-    lines: list[str] = []
+    lines = [line for warning in whole.warnings for line in wrap(warning, NOTE_WIDTH)]
     rails: list[str] = []
     for step in whole.steps:
         line = f"{step.condition} → {step.outcome}" if step.outcome else step.condition

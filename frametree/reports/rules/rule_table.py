@@ -48,8 +48,8 @@ class RuleTable:
 
     @property
     def notes(self) -> list[str]:
-        """The lines under the table: missing values, weights, edits and the holdout."""
-        return self._card.notes
+        """Any warning, and the lines under the table: on values, weights, edits and the holdout."""
+        return [*self._card.view.warnings, *self._card.notes]
 
     def to_frame(self) -> pl.DataFrame:
         """A Polars frame of the rules and their unrounded figures.
@@ -89,13 +89,13 @@ class RuleTable:
         """Write `to_frame()` as CSV, or with no path return the text.
 
         Text that a spreadsheet would run as a formula gets an apostrophe before it. If the tree
-        had sample weights or edits, a last column, `table_notes`, says so in its first row.
+        has a warning, weights or edits, a last column, `table_notes`, says so in its first row.
 
         >>> tree.rules().to_csv()[:37]
         'rule,conditions,prediction,rows,share'
         """
         frame, view = self.to_frame(), self._card.view
-        if notes := " | ".join([*view.weight_notes, *view.edit_notes]):
+        if notes := " | ".join([*view.warnings, *view.weight_notes, *view.edit_notes]):
             first_row = pl.int_range(pl.len()) == 0
             frame = frame.with_columns(table_notes=pl.when(first_row).then(pl.lit(notes)))
         text = as_csv(frame)

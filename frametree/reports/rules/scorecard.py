@@ -66,14 +66,14 @@ class Scorecard:
         comments = [rule.leaf.comment for rule in self.view.rules]
         if any(comments):
             fields.append(Field(COMMENT, comments))
-        tables = [ReportTable(self.title, fields, self.notes)]
+        tables = [ReportTable(self.title, fields, self.notes, self.view.warnings)]
         return [*tables, ReportTable("On the holdout", [named[0], *holdout])] if holdout else tables
 
     def figure_fields(self) -> list[Field]:
         """What stands beside each rule: its figures, the holdout's in brief, and any override."""
         brief = (self._holdout_measure, CHECK)
         holdout = [each for each in self.holdout_fields() if each.heading in brief]
-        return [*self.training_fields(), *holdout, *self.override_fields()]
+        return [*self.training_fields(), *holdout, *self.caution_fields(), *self.override_fields()]
 
     def rule_fields(self) -> tuple[Field, Field, Field]:
         view = self.view
@@ -90,6 +90,10 @@ class Scorecard:
             return Field(PREDICTION, predictions, view.style)
         overridden = [rule.leaf.decision is not None for rule in view.rules]
         return Field(PREDICTION, list(map(label_text, predictions)), alerts=overridden)
+
+    def caution_fields(self) -> list[Field]:
+        texts = list(map(self.view.caution_text, self.view.rules))
+        return [Field("Caution", texts, alerts=list(map(bool, texts)))] if any(texts) else []
 
     def override_fields(self) -> list[Field]:
         texts = [self.view.override_text(rule.leaf) for rule in self.view.rules]
@@ -176,6 +180,8 @@ class Scorecard:
             pl.Series("overridden", [rule.leaf.decision is not None for rule in rules]),
             pl.Series("comment", [rule.leaf.comment or None for rule in rules], pl.String),
         ]
+        for field in self.caution_fields():
+            columns.append(pl.Series("caution", [text or None for text in field.values]))
         return pl.DataFrame(columns)
 
     def _figure_series(self, figures: Figures, prefix: str) -> list[pl.Series]:

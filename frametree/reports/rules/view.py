@@ -7,6 +7,7 @@ import numpy as np
 
 from frametree.errors import ParameterError
 from frametree.reports.formats.fields import NumberStyle, amount_style, rate_style
+from frametree.reports.rules.cautions import leaking_column, passing_dates
 from frametree.reports.rules.figures import Figures, Indices
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Node, Tree
@@ -103,12 +104,40 @@ class View:
     def missing_notes(self) -> Sequence[str]:
         return self.wording.missing_notes(self.rules)
 
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What goes above everything else, in every form of the tree."""
+        column = leaking_column(self.tree)
+        if column is None:
+            return []
+        return [
+            f"Warning: {self.wording.name(column)} by itself predicts {self.target_name} almost "
+            "perfectly. If it is recorded with or after the outcome, these rules will not work on "
+            "new rows: fit again without it."
+        ]
+
+    def caution_text(self, rule: Rule) -> str:
+        """The note on a rule that time will empty."""
+        dates = " and ".join(map(self.wording.condition, passing_dates(rule)))
+        return dates and f"Date will pass: no later row meets {dates}"
+
+    @property
+    def date_notes(self) -> list[str]:
+        numbers = sorted(rule.number for rule in self.rules if passing_dates(rule))
+        if not numbers:
+            return []
+        return [
+            f"A date will pass in rule{'s' if len(numbers) > 1 else ''} "
+            f"{', '.join(map(str, numbers))}: rows with later dates all go to the other rules. "
+            "For rules that last, learn from an age or a month of the year in place of the date."
+        ]
+
     @property
     def weight_notes(self) -> list[str]:
         if not self.tree.target.weighted:
             return []
         figure = "Means" if self.regression else "Rates"
-        return [f"{figure} use the sample weights. Rows and shares count each row once."]
+        return [f"{figure} use the sample weights, and so do shares. Rows counts each row once."]
 
     @property
     def edit_notes(self) -> list[str]:
@@ -117,7 +146,7 @@ class View:
     @property
     def notes(self) -> list[str]:
         """What every form of the tree must say to be read rightly."""
-        return [*self.missing_notes, *self.weight_notes, *self.edit_notes]
+        return [*self.missing_notes, *self.date_notes, *self.weight_notes, *self.edit_notes]
 
 
 def counted(number: int, thing: str) -> str:

@@ -11,7 +11,7 @@ from frametree.reports.formats.plain import text_width, wrap
 
 LONGEST_TEXT: Final = 32_767  # Excel's limit for one cell.
 HEADING: Final = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#27496D"}
-_ALERT: Final = {"bold": True, "bg_color": "#FBD9BC"}
+ALERT: Final = {"bold": True, "bg_color": "#FBD9BC"}
 _LINE_HEIGHT: Final = 15
 _MOST_LINES: Final = 27  # Excel's tallest row is 409 points.
 _USUAL_WIDTH: Final = 58
@@ -89,7 +89,7 @@ class Sheets:
             if column in inputs:
                 look |= {"bg_color": "#FFF9E0", "left": 1, "left_color": "#C3CAD2"}
             for row, value in enumerate(field.values):
-                alert = _ALERT if field.alerts and field.alerts[row] else {}
+                alert = ALERT if field.alerts and field.alerts[row] else {}
                 self.write(sheet, row + 1, column, value, field.style, **look | alert)
             if field.bars:
                 start = min([0, *filter(None, field.values)])

@@ -22,7 +22,7 @@ from frametree.reports.workbook.metadata import (
     fingerprint,
     unpacked_bytes,
 )
-from frametree.reports.workbook.sheets import HEADING, LONGEST_TEXT, Sheets, fit_row, pieces
+from frametree.reports.workbook.sheets import ALERT, HEADING, LONGEST_TEXT, Sheets, fit_row, pieces
 from frametree.tree.words.wording import label_text
 
 MOST_RULES: Final = 20_000
@@ -125,6 +125,8 @@ def _add_summary(sheets: Sheets, card: Scorecard, settings: Mapping[str, str]) -
             line(name, text)
 
     line(None, card.title, bold=True, font_size=12)
+    for warning in card.view.warnings:
+        line(None, warning, **ALERT)
     line(
         None,
         "To review: on the Rules sheet, fill in Decision where a rule should predict something "
