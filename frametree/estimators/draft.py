@@ -13,7 +13,7 @@ from frametree.reports.monitoring.changes import Changes, changes
 from frametree.reports.rules.outline import outline, outline_text
 from frametree.reports.rules.view import View
 from frametree.reports.workbook.review import read_review
-from frametree.tree.model import Tree
+from frametree.tree.model import EditKind, Tree
 from frametree.tree.target import Label
 from frametree.tree.words.wording import Wording, label_text
 
@@ -53,8 +53,8 @@ class Draft(Generic[E]):
         self._original = self._tree = editor.recounted(estimator._tree(), fix)
         self._last_rule = max(self._tree.leaves)
 
-    def _take(self, tree: Tree, note: str) -> Self:
-        self._tree = replace(tree, edits=(*tree.edits, note))
+    def _take(self, tree: Tree, kind: EditKind, rule: int, note: str) -> Self:
+        self._tree = tree.with_edit(kind, rule, note)
         return self
 
     def set_prediction(self, rule: int, label: Label) -> Self:
@@ -73,8 +73,15 @@ class Draft(Generic[E]):
         # It is kept even if it agrees with the data, which a later edit may change.
         tree = tree.with_node(index, replace(node, decision=label))
         if label == old:
-            return self._take(tree, f"Rule {rule} was fixed at {label_text(label)}.")
-        return self._take(tree, f"Rule {rule} predicts {label_text(label)}, not {label_text(old)}.")
+            return self._take(
+                tree, EditKind.PREDICTION, rule, f"Rule {rule} was fixed at {label_text(label)}."
+            )
+        return self._take(
+            tree,
+            EditKind.PREDICTION,
+            rule,
+            f"Rule {rule} predicts {label_text(label)}, not {label_text(old)}.",
+        )
 
     def merge(self, *rules: int) -> Self:
         """Make one rule of all those that came from one split. It keeps their lowest number.
@@ -84,7 +91,9 @@ class Draft(Generic[E]):
         1
         """
         tree, numbers = merged(self._tree, rules), ", ".join(map(str, sorted(set(rules))))
-        return self._take(tree, f"Rules {numbers} were merged into rule {min(rules)}.")
+        return self._take(
+            tree, EditKind.MERGE, min(rules), f"Rules {numbers} were merged into rule {min(rules)}."
+        )
 
     def split(self, rule: int, column: str, at: Any = None) -> Self:
         """Split a rule on a column, whatever the limits say.
@@ -101,7 +110,9 @@ class Draft(Generic[E]):
         self._last_rule, split = new, tree.nodes[index].split
         assert split is not None
         other = Wording().side(tree.column_named[column], split, left=False)
-        return self._take(tree, f"Rule {new} was split off rule {rule}, where {other}.")
+        return self._take(
+            tree, EditKind.SPLIT, new, f"Rule {new} was split off rule {rule}, where {other}."
+        )
 
     def move(self, rule: int, column: str, to: Any, *, old: Any = None) -> Self:
         """Move a rule's threshold on a column. Every rule that shares it follows.
@@ -113,7 +124,12 @@ class Draft(Generic[E]):
         True
         """
         tree = self._editor.moved(self._tree, rule, column, to, old)
-        return self._take(tree, f"The threshold on {column} in rule {rule} was moved to {to}.")
+        return self._take(
+            tree,
+            EditKind.MOVE,
+            rule,
+            f"The threshold on {column} in rule {rule} was moved to {to}.",
+        )
 
     def read_review(self, path: FilePath) -> Self:
         """Take the Decision and Comment columns of a workbook that `to_excel` wrote.
@@ -152,5 +168,9 @@ class Draft(Generic[E]):
 
     def __repr__(self) -> str:
         return "\n".join(
-            ["A draft:", *self._tree.edits, outline_text(outline(View(self._tree), None))]
+            [
+                "A draft:",
+                *(edit.note for edit in self._tree.edits),
+                outline_text(outline(View(self._tree), None)),
+            ]
         )

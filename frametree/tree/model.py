@@ -1,7 +1,8 @@
 """The frozen tree. Nodes lie flat, so that no depth can overflow a stack."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Final, TypeVar
 
@@ -22,6 +23,8 @@ class Stop:
     rejected: Split | None = None
     gain: float | None = None
     p_value: float | None = None
+    # In a saved tree, the column of a rejected split whose values no rule needs.
+    withheld_column: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,28 @@ class Node:
     stop: Stop | None = None
     decision: Label | None = None  # A reviewer's override of the prediction.
     comment: str = ""
+    kept: Label | None = None  # A prediction that stands, though `summary` is now of other rows.
+    action: str | None = None  # What is to be done with the rule's rows.
+
+
+class EditKind(StrEnum):
+    PREDICTION = "prediction"
+    ACTION = "action"
+    SPLIT = "split"
+    MOVE = "move"
+    MERGE = "merge"
+    # These two are about the whole tree.
+    ORIGIN = "origin"
+    RECOUNT = "recount"
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Something that a person did to a tree, in words for its readers."""
+
+    kind: EditKind
+    rule: int  # The edit is gone once this rule is. 0 stands for the whole tree.
+    note: str
 
 
 @dataclass(frozen=True)
@@ -43,7 +68,7 @@ class Tree:
     columns: tuple[Column, ...]  # Every column offered in training, used or not.
     target: Target
     nodes: tuple[Node, ...]
-    edits: tuple[str, ...] = ()  # What reviewers changed, in words.
+    edits: tuple[Edit, ...] = ()  # Oldest first.
 
     @cached_property
     def ends(self) -> tuple[int, ...]:
@@ -111,8 +136,13 @@ class Tree:
         return tuple(self.column_named[name] for name in names)
 
     def prediction(self, index: int) -> Label:
+        """A reviewer's decision, or else the kept prediction, or else what the figures suggest."""
         node = self.nodes[index]
-        return self.target.decide(node.summary) if node.decision is None else node.decision
+        if node.decision is not None:
+            return node.decision
+        if node.kept is not None:
+            return node.kept
+        return self.target.decide(node.summary)
 
     def summaries(self, by_rule: Mapping[int, Summary]) -> list[Summary]:
         """Every node's summary, given those of the rules."""
@@ -125,21 +155,43 @@ class Tree:
     def with_node(self, index: int, node: Node) -> "Tree":
         return replace(self, nodes=(*self.nodes[:index], node, *self.nodes[index + 1 :]))
 
+    def with_edit(self, kind: EditKind, rule: int, note: str) -> "Tree":
+        """With a note of an edit, in place of any earlier one of that kind on that rule."""
+        others = (edit for edit in self.edits if (edit.kind, edit.rule) != (kind, rule))
+        return replace(self, edits=(*others, Edit(kind, rule, note)))
+
+    def without_stale_edits(self) -> "Tree":
+        """Without the notes about rules that are gone."""
+        standing = (edit for edit in self.edits if edit.rule == 0 or edit.rule in self.leaves)
+        return replace(self, edits=tuple(standing))
+
     def collapse(self, leaves: Mapping[int, Node]) -> "Tree":
         """Put a leaf in place of each given subtree. Of nested subtrees the outer one wins."""
-        nodes, index = [], 0
+        nodes = []
+        index = 0
         while index < len(self.nodes):
             nodes.append(leaves.get(index, self.nodes[index]))
             index = self.ends[index] if index in leaves else index + 1
-        return replace(self, nodes=tuple(nodes))
+        return replace(self, nodes=tuple(nodes)).without_stale_edits()
+
+    def by_risk(self, leaves: Iterable[int], risk: int) -> list[int]:
+        """Some leaves, from the highest `means[risk]` down, and last those with no rows.
+
+        Leaves that tie stay in the order given.
+        """
+
+        def rank(index: int) -> tuple[bool, float]:
+            summary = self.nodes[index].summary
+            # Fourteen digits, so that the order in which floats were added cannot break a tie.
+            return not summary.rows, -float(f"{summary.means[risk]:.13e}")
+
+        return sorted(leaves, key=rank)
 
     def numbered(self) -> "Tree":
         """Number the rules from 1, riskiest first."""
         risk = self.target.risk_index(self.nodes[0].summary)
         nodes = list(self.nodes)
         leaves = [index for index, node in enumerate(nodes) if not node.split]
-        # Fourteen digits, so that the order in which floats were added cannot break a tie.
-        leaves.sort(key=lambda index: -float(f"{nodes[index].summary.means[risk]:.13e}"))
-        for rule, index in enumerate(leaves, start=1):
+        for rule, index in enumerate(self.by_risk(leaves, risk), start=1):
             nodes[index] = replace(nodes[index], rule=rule)
         return replace(self, nodes=tuple(nodes))

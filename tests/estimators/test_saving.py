@@ -4,7 +4,7 @@ import copy
 import json
 import os
 import random
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -16,16 +16,19 @@ import pytest
 import frametree
 from frametree import FrameTreeClassifier, FrameTreeRegressor
 from frametree.errors import ModelFileError
-from frametree.tree.storage import model_file
+from frametree.tree.storage import model_file, schema
 from tests.random_trees import random_tree
 from tests.tables import classes, numbers
 
 # Written by the release that introduced each version. They are never written again.
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODELS = ["v1_classifier", "v1_regressor"]
+LOAN_MODELS = ["v1_edited", "v1_weighted"]
 
 
-def fixture_rows():
+def fixture_rows(name=None):
+    if name in LOAN_MODELS:
+        return pl.read_parquet(FIXTURES / "v1_loans.parquet").head(300)
     return pl.read_parquet(FIXTURES / "v1_rows.parquet")
 
 
@@ -39,11 +42,11 @@ def path(tmp_path):
     return tmp_path / "tree.json"
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", MODELS + LOAN_MODELS)
 def test_a_released_model_file_still_gives_its_answers(name):
     loaded = frametree.load(FIXTURES / f"{name}.json")
     answers = pl.read_csv(FIXTURES / f"{name}_answers.csv")
-    assert loaded.predict_frame(fixture_rows()).select(answers.columns).equals(answers)
+    assert loaded.predict_frame(fixture_rows(name)).select(answers.columns).equals(answers)
     assert set(answers["rule"]) == set(loaded.rules().to_frame()["rule"])
 
 
@@ -51,6 +54,43 @@ def test_a_released_model_file_keeps_its_review():
     page = frametree.load(FIXTURES / "v1_classifier.json").rules().to_html()
     assert "Agreed in March" in page
     assert "was split off rule" in page
+
+
+def test_a_released_models_edits_are_tied_to_their_rules():
+    saved = json.loads((FIXTURES / "v1_edited.json").read_text())["tree"]["edits"]
+    edits = frametree.load(FIXTURES / "v1_edited.json")._tree().edits
+    assert [edit.note for edit in edits] == saved
+    assert [(edit.kind, edit.rule) for edit in edits] == [
+        ("prediction", 2),
+        *(("split", rule) for rule in (8, 9, 10, 11)),
+        ("move", 4),
+        ("split", 12),
+    ]
+
+
+@pytest.mark.parametrize("name", MODELS + LOAN_MODELS)
+def test_a_released_model_can_be_saved_in_the_present_version(name, path):
+    released, rows = frametree.load(FIXTURES / f"{name}.json"), fixture_rows(name)
+    released.save(path)
+    assert json.loads(path.read_text())["version"] == schema.VERSION
+    again = frametree.load(path)
+    assert again.predict_frame(rows).equals(released.predict_frame(rows))
+    assert again.rules().to_frame().equals(released.rules().to_frame())
+
+
+def test_the_schema_leaves_no_field_out():
+    tree = frametree.load(FIXTURES / "v1_classifier.json")._tree()
+    leaf = tree.nodes[tree.leaves[1]]
+    for codec, value in [
+        (schema.TREE, tree),
+        (schema.COLUMN, tree.columns[0]),
+        (schema.TARGET, tree.target),
+        (schema.EDIT, tree.edits[0]),
+        (schema.NODE, leaf),
+        (schema.SUMMARY, leaf.summary),
+        (schema.STOP, leaf.stop),
+    ]:
+        assert len(codec.write(value)) == sum(field.init for field in fields(value))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +170,7 @@ def test_a_file_past_the_size_limit_is_neither_written_nor_read(tree, path, monk
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3.*Upgrade"),
         (lambda text: text[:-40], "damaged.*not whole JSON"),
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),

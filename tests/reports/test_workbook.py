@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import openpyxl
 import pytest
 
 from frametree.errors import FrameTreeError, ParameterError
 from frametree.reports.workbook.writing import MOST_RULES
+from frametree.tree.model import EditKind
 
 from .trees import (
     ODD_TEXTS,
@@ -96,7 +95,7 @@ def test_a_dialect_that_nobody_chose_cannot_stop_the_export(tmp_path):
 
 def test_a_note_longer_than_a_cell_is_spread_over_rows(tmp_path):
     long_edit = " ".join(map(str, range(10_000)))
-    tree = replace(loan_tree(), edits=(long_edit,))
+    tree = loan_tree().with_edit(EditKind.SPLIT, 1, long_edit)
     notes = " ".join(row[0] or "" for row in opened(tree, tmp_path)["Summary"].values)
     assert long_edit in notes
 

@@ -6,7 +6,7 @@ from frametree.frames.columns import Column, Kind
 from frametree.reports.rules.rule_table import RuleTable
 from frametree.reports.rules.view import View
 from frametree.tree.measurement import Measurement
-from frametree.tree.model import Node, Tree
+from frametree.tree.model import EditKind, Node, Tree
 from frametree.tree.splits import InSet, Threshold
 from frametree.tree.target import Summary, Target
 
@@ -107,7 +107,9 @@ def edited(tree, rule, decision=None, comment=""):
     nodes = list(tree.nodes)
     index = tree.leaves[rule]
     nodes[index] = replace(nodes[index], decision=decision, comment=comment)
-    return replace(tree, nodes=tuple(nodes), edits=(*tree.edits, f"Rule {rule} was reviewed."))
+    return replace(tree, nodes=tuple(nodes)).with_edit(
+        EditKind.PREDICTION, rule, f"Rule {rule} was reviewed."
+    )
 
 
 def measured(*summaries, missing=None, unnamed=None):

@@ -48,7 +48,7 @@ def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Change
     )
     frame = pl.DataFrame({"score": list(scores), "before": before, "after": after})
     notes = (
-        *new.edits[len(old.edits) :],
+        *(edit.note for edit in new.edits if edit not in old.edits),
         f"Of {old.nodes[0].summary.rows:,} rows, {rows_moved:,} move to another rule and "
         f"{rows_changed:,} get another prediction. There were {len(old.leaves):,} rules, and are "
         f"{len(new.leaves):,}.",

@@ -37,12 +37,8 @@ class View:
     @cached_property
     def rules(self) -> list[Rule]:
         """Riskiest first. Rules that tie, but for float noise, stay in order of number."""
-
-        def rank(rule: Rule) -> tuple[bool, float]:
-            summary = rule.leaf.summary
-            return not summary.rows, -float(f"{summary.means[self.risk]:.13e}")
-
-        return sorted(rules_of(self.tree), key=rank)
+        rules = {self.tree.leaves[rule.number]: rule for rule in rules_of(self.tree)}
+        return [rules[index] for index in self.tree.by_risk(rules, self.risk)]
 
     @cached_property
     def training(self) -> Figures:
@@ -89,9 +85,13 @@ class View:
         return self.style.show(float(prediction)) if self.regression else label_text(prediction)
 
     def override_text(self, leaf: Node) -> str:
-        if leaf.decision is None:
-            return ""
         own = self.tree.target.decide(leaf.summary)
+        if leaf.decision is None:
+            if leaf.kept in (None, own) or not leaf.summary.rows:
+                return ""
+            return f"Kept as it was;\nthese rows suggest {self.prediction_text(own)}"
+        if not leaf.summary.rows:
+            return "Set by a reviewer"
         if own == leaf.decision:
             return "Set by a reviewer;\nthe data agrees"
         return f"Set by a reviewer;\nthe data suggests {self.prediction_text(own)}"
@@ -141,7 +141,7 @@ class View:
 
     @property
     def edit_notes(self) -> list[str]:
-        return [f"Edited: {edit}" for edit in self.tree.edits]
+        return [f"Edited: {edit.note}" if edit.rule else edit.note for edit in self.tree.edits]
 
     @property
     def notes(self) -> list[str]:

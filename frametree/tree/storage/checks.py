@@ -5,7 +5,7 @@ import math
 from frametree.frames.columns import Column, Kind
 from frametree.tree.model import MAX_DEPTH, Node, Tree
 from frametree.tree.splits import InSet, Split, Threshold
-from frametree.tree.target import Summary
+from frametree.tree.target import Label, Summary
 
 _LEVEL_TYPES = {Kind.TEXT: str, Kind.INTEGER: int, Kind.FLOAT: float}
 _LARGEST_CUT = {Kind.BOOLEAN: 0, Kind.DATE: 2**31, Kind.DATETIME: 2**63, Kind.TIME: 86_400 * 10**9}
@@ -37,6 +37,7 @@ def check_tree(tree: Tree) -> None:
     _require(all(0 <= price < _HUGE**2 for row in prices for price in row), "a price is wrong")
     for node in tree.nodes:
         _check_node(node, tree)
+    _require(tree.nodes[0].summary.rows > 0, "it has no rows")
     for index, _ in tree.branches():
         left, right = (tree.nodes[child].summary for child in tree.children(index))
         _require(_alike(tree.nodes[index].summary, left + right), "the totals do not add up")
@@ -79,20 +80,18 @@ def _check_node(node: Node, tree: Tree) -> None:
     summary, classes = node.summary, tree.target.classes
     _require(
         len(summary.means) == max(1, len(classes))
-        and 0 < summary.rows <= _MOST_ROWS
-        and 0 < summary.weight <= _MOST_ROWS
+        and 0 <= summary.rows <= _MOST_ROWS
+        and 0 <= summary.weight <= _MOST_ROWS
+        and (summary.rows > 0) == (summary.weight > 0)
         and all(abs(mean) < _HUGE for mean in summary.means)
         and 0 <= summary.variance < _HUGE,
         "a node's totals are impossible",
     )
     if classes:
         _require(min(summary.means) >= 0 and math.isclose(sum(summary.means), 1), "rates are wrong")
-    if node.decision is not None:
-        if classes:
-            known = type(node.decision) is type(classes[0]) and node.decision in classes
-        else:
-            known = isinstance(node.decision, float) and abs(node.decision) < _HUGE
-        _require(known, f"the decision {node.decision!r} is not a value of the target")
+    for prediction in (node.decision, node.kept):
+        known = prediction is None or _could_be_predicted(prediction, classes)
+        _require(known, f"the prediction {prediction!r} is not a value of the target")
     for split in (node.split, node.stop and node.stop.rejected):
         if split:
             _require(split.column in tree.column_named, f"column {split.column!r} is not listed")
@@ -100,6 +99,12 @@ def _check_node(node: Node, tree: Tree) -> None:
                 _suits(split, tree.column_named[split.column]),
                 f"a split does not suit column {split.column!r}",
             )
+
+
+def _could_be_predicted(prediction: Label, classes: tuple[Label, ...]) -> bool:
+    if classes:
+        return type(prediction) is type(classes[0]) and prediction in classes
+    return isinstance(prediction, float) and abs(prediction) < _HUGE
 
 
 def _suits(split: Split, column: Column) -> bool:

@@ -1,0 +1,116 @@
+"""What the model file holds, key by key. docs/model-file.md says what each key means.
+
+The keys belong to the file. If an attribute is renamed, its key stays, and the record gets
+`attributes={"key": "new_name"}`. A new key needs a line here and a default in `migration.py`.
+"""
+
+from typing import Final
+
+from frametree.frames.columns import Column, Kind
+from frametree.tree.model import Edit, EditKind, Node, Stop, Tree
+from frametree.tree.splits import InSet, IsMissing, Threshold
+from frametree.tree.storage.codecs import (
+    choice,
+    optional,
+    record,
+    scalar,
+    sequence,
+    tagged,
+    unordered,
+)
+from frametree.tree.target import Summary, Target
+
+VERSION: Final = 2
+
+TEXT: Final = scalar(str)
+FLAG: Final = scalar(bool)
+WHOLE: Final = scalar(int)
+NUMBER: Final = scalar(float)
+CUT: Final = scalar(int, float)
+LEVEL: Final = scalar(str, int, float)
+LABEL: Final = scalar(str, int, float, bool)
+
+COLUMN: Final = record(
+    Column,
+    {
+        "name": TEXT,
+        "kind": choice(Kind),
+        "scale": WHOLE,
+        "zoned": FLAG,
+        "float32": FLAG,
+        "categorical": FLAG,
+        "ordered": FLAG,
+        "levels": sequence(LEVEL),
+        "rare_rows": WHOLE,
+        "missing_rows": WHOLE,
+    },
+)
+
+TARGET: Final = record(
+    Target,
+    {
+        "name": TEXT,
+        "classes": sequence(LABEL),
+        "prices": sequence(sequence(NUMBER)),
+        "weighted": FLAG,
+        "weight_column": optional(TEXT),
+    },
+)
+
+SUMMARY: Final = record(
+    Summary,
+    {
+        "rows": WHOLE,
+        "weight": NUMBER,
+        "means": sequence(NUMBER),
+        "variance": NUMBER,
+    },
+)
+
+THRESHOLD: Final = record(Threshold, {"column": TEXT, "cut": CUT, "missing_left": FLAG})
+IN_SET: Final = record(InSet, {"column": TEXT, "levels": unordered(LEVEL), "missing_left": FLAG})
+IS_MISSING: Final = record(IsMissing, {"column": TEXT})
+SPLIT: Final = tagged(
+    {
+        "threshold": (Threshold, THRESHOLD),
+        "in_set": (InSet, IN_SET),
+        "is_missing": (IsMissing, IS_MISSING),
+    }
+)
+
+STOP: Final = record(
+    Stop,
+    {
+        "limit": TEXT,
+        "rejected": optional(SPLIT),
+        "gain": optional(NUMBER),
+        "p_value": optional(NUMBER),
+        "withheld_column": optional(TEXT),
+    },
+)
+
+NODE: Final = record(
+    Node,
+    {
+        "summary": SUMMARY,
+        "split": optional(SPLIT),
+        "rule": WHOLE,
+        "stop": optional(STOP),
+        "decision": optional(LABEL),
+        "comment": TEXT,
+        "kept": optional(LABEL),
+        "action": optional(TEXT),
+    },
+)
+
+EDIT: Final = record(Edit, {"kind": choice(EditKind), "rule": WHOLE, "note": TEXT})
+
+TREE: Final = record(
+    Tree,
+    {
+        "columns": sequence(COLUMN),
+        "target": TARGET,
+        "nodes": sequence(NODE),
+        "edits": sequence(EDIT),
+    },
+)
