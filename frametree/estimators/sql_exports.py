@@ -35,26 +35,19 @@ class SqlExports(FittedTree):
     ) -> str:
         """The tree as one SQL `CASE` expression.
 
-        Parameters
-        ----------
-        dialect : str
-            "duckdb", "sqlite", "postgres", "mysql", "clickhouse", "spark", "databricks",
-            "bigquery", "snowflake", "redshift", "sqlserver" or "trino".
-        output : str
-            "prediction", "rule" or "probability".
-        positive : label, optional
-            The class whose probability is wanted, unless the target is boolean or 0 and 1.
-        columns : dict, optional
-            The warehouse's exact name for each column that is named otherwise in the frame.
-        flat : bool
-            One `WHEN` for each rule, in the order of the rule table, in place of nesting.
-        exact_text : bool
-            Compare text exactly even in a column whose collation ignores case or accents.
-        alias : str, optional
-            The table's alias in your query, to put before every column.
+        Args:
+            dialect: "duckdb", "sqlite", "postgres", "mysql", "clickhouse", "spark",
+                "databricks", "bigquery", "snowflake", "redshift", "sqlserver" or "trino".
+            output: "prediction", "rule" or "probability".
+            positive: The class whose probability is wanted, unless the target is boolean or 0
+                and 1.
+            columns: The warehouse's exact name for each column that is named otherwise in the
+                frame.
+            flat: One `WHEN` for each rule, in the order of the rule table, in place of nesting.
+            exact_text: Compare text exactly even in a column whose collation ignores case or
+                accents.
+            alias: The table's alias in your query, to put before every column.
 
-        Examples
-        --------
         >>> import duckdb
         >>> case = tree.to_sql("duckdb", output="rule")
         >>> scored = duckdb.sql(f"SELECT {case} AS rule FROM loans").pl()
@@ -76,11 +69,14 @@ class SqlExports(FittedTree):
     ) -> str:
         """A `SELECT` of the table's columns and those that `predict_frame` adds.
 
-        `table` may be qualified, as in "risk.loans". `prefix` goes before the name of each new
-        column. The other parameters are those of `to_sql`.
+        Args:
+            dialect: As in `to_sql`.
+            table: A name, which may be qualified as in "risk.loans", or a tuple of its parts.
+            prefix: Goes before the name of each new column.
+            columns: As in `to_sql`.
+            flat: As in `to_sql`.
+            exact_text: As in `to_sql`.
 
-        Examples
-        --------
         >>> import duckdb
         >>> duckdb.sql(tree.to_select("duckdb", "loans")).columns[-4:]
         ['rule', 'prediction', 'probability_bad', 'probability_good']
@@ -101,8 +97,15 @@ class SqlExports(FittedTree):
     ) -> str:
         """The text of a dbt model: `to_select`, reading from a `ref` or a `source`.
 
-        Examples
-        --------
+        Args:
+            dialect: As in `to_sql`.
+            ref: The name of the dbt model to read.
+            source: In place of `ref`, the names of a dbt source and of its table.
+            prefix: Goes before the name of each new column.
+            columns: As in `to_sql`.
+            flat: As in `to_sql`.
+            exact_text: As in `to_sql`.
+
         >>> tree.to_dbt("snowflake", source=("risk", "loans")).splitlines()[-1]
         "FROM {{ source('risk', 'loans') }}"
         """
@@ -124,31 +127,23 @@ class SqlExports(FittedTree):
     ) -> Verification:
         """Have an engine run the SQL, and compare its answers with `predict`. It only reads.
 
-        Parameters
-        ----------
-        connection
-            A DB-API connection, a SQLAlchemy engine or connection, or a Spark session.
-        table : str, optional
-            Check this table's column types and rows. Without it, the rows most likely to go
-            wrong are made up: on and beside each threshold, missing, and near each category.
-        dialect : str, optional
-            Needed only if the connection does not show it.
-        max_rows : int or None
-            The most rows to read from `table`.
-        output, positive : optional
-            Check one output, as named in `to_sql`. By default all are checked.
-        sql : str, optional
-            Check this expression, such as the one deployed, in place of a newly written one.
-        columns, flat, exact_text
-            As in `to_sql`.
+        Args:
+            connection: A DB-API connection, a SQLAlchemy engine or connection, or a Spark session.
+            table: Check this table's column types and rows. Without it, the rows most likely to
+                go wrong are made up: on and beside each threshold, missing, and near each
+                category.
+            dialect: Needed only if the connection does not show it.
+            max_rows: The most rows to read from `table`. `None` reads all.
+            output: Check one output, as named in `to_sql`. By default all are checked.
+            positive: As in `to_sql`.
+            sql: Check this expression, such as the one deployed, in place of a newly written one.
+            columns: As in `to_sql`.
+            flat: As in `to_sql`.
+            exact_text: As in `to_sql`.
 
-        Returns
-        -------
-        Verification
-            With `rows`, `mismatches`, the frame `differences`, and `notes`.
+        Returns:
+            A `Verification`, with `rows`, `mismatches`, the frame `differences`, and `notes`.
 
-        Examples
-        --------
         >>> import sqlite3
         >>> tree.verify_sql(sqlite3.connect(":memory:")).mismatches
         0
@@ -175,8 +170,15 @@ class SqlExports(FittedTree):
 
         The query carries its own made-up rows and needs no table.
 
-        Examples
-        --------
+        Args:
+            dialect: As in `to_sql`.
+            output: As in `verify_sql`.
+            positive: As in `to_sql`.
+            sql: As in `verify_sql`.
+            columns: As in `to_sql`.
+            flat: As in `to_sql`.
+            exact_text: As in `to_sql`.
+
         >>> import duckdb
         >>> duckdb.sql(tree.to_check_query("duckdb")).fetchall()
         []

@@ -1,7 +1,7 @@
 """The columns that scoring adds: one value for each rule, whichever engine does the routing."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from frametree.errors import ColumnError, ParameterError, listing, suggestion
 from frametree.tree.model import Tree
@@ -12,10 +12,11 @@ from frametree.tree.target import Label
 class Output:
     name: str
     by_rule: dict[int, Label]
+    is_rule_number: bool = False  # Any other value says nothing of its rule, even an equal one.
 
 
 def rule_numbers(tree: Tree) -> Output:
-    return Output("rule", {rule: rule for rule in tree.leaves})
+    return Output("rule", {rule: rule for rule in tree.leaves}, is_rule_number=True)
 
 
 def predictions(tree: Tree) -> Output:
@@ -32,7 +33,7 @@ def all_outputs(tree: Tree, beside: Iterable[str] = (), prefix: str = "") -> lis
     """What `predict_frame` and `to_select` add beside a table's own columns."""
     outputs = [rule_numbers(tree), predictions(tree)]
     outputs += [probabilities(tree, label) for label in tree.target.classes]
-    outputs = [Output(prefix + output.name, output.by_rule) for output in outputs]
+    outputs = [replace(output, name=prefix + output.name) for output in outputs]
     if taken := sorted({output.name for output in outputs}.intersection(beside)):
         raise ColumnError(
             f"The table already has {listing(taken)}, which scoring would overwrite. "

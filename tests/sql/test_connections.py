@@ -6,10 +6,12 @@ import sqlite3
 import threading
 from contextlib import closing
 
+import duckdb
 import polars as pl
 import pytest
 import sqlalchemy
 
+from frametree import FrameTreeClassifier, SqlTable
 from frametree.errors import ParameterError, SourceError
 from frametree.frames.columns import Column, Kind
 from frametree.sql.reading.connections import connect
@@ -162,3 +164,23 @@ def test_an_open_transaction_survives_ctrl_c(engine, uncommitted):
     finally:
         signal.signal(signal.SIGINT, usual)
     assert engine.execute(f"SELECT count(*) FROM {uncommitted}") == [(1,)]
+
+
+@pytest.mark.parametrize("opening", ["SELECT 1", "BEGIN"])
+@pytest.mark.parametrize(
+    ("half_read", "rows"),
+    [
+        ("SELECT count(*) FROM t", 5_000),
+        ("SELECT * FROM t", 5_000),
+        ("INSERT INTO t SELECT * FROM t RETURNING x", 10_000),
+    ],
+)
+def test_a_duckdb_connection_with_a_result_half_read(opening, half_read, rows):
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TEMP TABLE t AS SELECT range x, x > 99 AS y FROM range(5000)")
+        connection.execute(opening)
+        connection.execute(half_read).fetchone()
+        tree = FrameTreeClassifier().fit(SqlTable(connection, "t"), "y")
+        assert tree.get_n_leaves() == 2
+        connection.execute("SELECT * FROM t").fetchone()
+        assert tree.verify_sql(connection, "t").rows == rows

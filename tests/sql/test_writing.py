@@ -271,3 +271,14 @@ def test_unusable_arguments():
         LOANS.to_sql("duckdb", columns=["pay"])
     with pytest.raises(ParameterError, match="positive="):
         LOANS.to_sql("duckdb", "probability")
+
+
+@pytest.mark.parametrize("labels", [(1, 0), (1, 2)])
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_prediction_equal_to_its_rule_number_still_names_the_rule(labels, flat):
+    model = Model(stump(AGE, Threshold("age", 25, False), labels))
+    assert re.findall(r"(\d)  -- rule (\d)", model.to_sql("duckdb", flat=flat)) == [
+        (str(labels[0]), "1"),
+        (str(labels[1]), "2"),
+    ]
+    assert "--" not in model.to_sql("duckdb", "rule", flat=flat)

@@ -60,6 +60,9 @@ def _run_spark(session: Any, sql: str, _: Dialect) -> Result:
 def _run_duckdb(connection: Any, sql: str, _: Dialect) -> Result:
     # Not a cursor, which is a new connection without the user's temporary tables. And not
     # execute(), where even a misspelt name aborts the transaction.
+    if hasattr(connection, "complete"):
+        # From 2.0, nothing runs while a result is half read. abort() could undo the user's write.
+        connection.complete()
     connection.extract_statements(sql)  # Only here does a syntax error leave it usable.
     first, second = (connection.sql("SELECT txid_current()").fetchall() for _ in range(2))
     with _interrupt_held() if first == second else nullcontext():

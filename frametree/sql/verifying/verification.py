@@ -31,16 +31,24 @@ _SHOWN_ROWS: Final = 10
 
 @dataclass(frozen=True, eq=False)
 class Verification:
-    """What a check found. It is true if no row differs."""
+    """What a check found. It is true if no row differs.
+
+    Attributes:
+        dialect: The dialect that was run.
+        rows: How many rows the engine scored.
+        differences: The used columns of each row that differs, with `expected_<output>` and
+            `sql_<output>`.
+        notes: The limits of this check, and risks that these rows did not show.
+    """
 
     dialect: str
     rows: int
-    # The used columns of each row that differs, with `expected_<output>` and `sql_<output>`.
     differences: pl.DataFrame
-    notes: tuple[str, ...] = ()  # Limits of this check, and risks that these rows did not show.
+    notes: tuple[str, ...] = ()
 
     @property
     def mismatches(self) -> int:
+        """How many rows differ."""
         return self.differences.height
 
     def __bool__(self) -> bool:

@@ -68,7 +68,7 @@ class CaseWriter:
         for level, text, rule in self._lines:
             if rule is not None:
                 value = label_literal(output.by_rule[rule], self.dialect)
-                text += f" {value}" if value == str(rule) else f" {value}  -- rule {rule}"
+                text += f" {value}" if output.is_rule_number else f" {value}  -- rule {rule}"
             lines.append(_INDENT * (depth + level) + text)
         return "\n".join(lines).lstrip()
 
