@@ -29,6 +29,10 @@ class Outcome:
     numeric: bool = False
     weighted: bool = False
 
+    @property
+    def has_deviations(self) -> bool:
+        return self.numeric
+
     @cached_property
     def width(self) -> int:
         return max(1, len(self.classes))

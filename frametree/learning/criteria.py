@@ -6,12 +6,12 @@ A node's *mass* is its impurity times its weight. Gains here are in that unit, s
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS, Outcome
 from frametree.learning.prices import class_scale
+from frametree.targets.sums import ROWS
 from frametree.tree.model import Tree
 from frametree.tree.target import Summary, Target
 
@@ -20,13 +20,13 @@ _TINY: Final = 1e-300
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
-    outcome: Outcome
+    outcome: Any
     entropy: bool = False
     scale: np.ndarray | None = None
 
     @classmethod
     def named(cls, name: str, target: Target) -> "Criterion":
-        outcome = Outcome(target.classes, not target.classes, target.weighted)
+        outcome = target.family.sum_layout(target.weighted)
         return cls(outcome, name in ("entropy", "log_loss"), class_scale(target))
 
     def parts(self, stats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +69,7 @@ class Criterion:
         """
         (sums, weight), (all_sums, all_weight) = self.parts(before), self.parts(whole)
         (own, own_weight), means = self.parts(inside), all_sums / all_weight
-        if self.outcome.numeric:
+        if self.outcome.has_deviations:
             # Hölder's inequality bounds the total size of the bin's deviations.
             size, net = inside[ROWS] ** 0.75 * fourth**0.25, own - own_weight * means
             rise, fall = (size + net) / 2, (size - net) / 2
@@ -82,7 +82,7 @@ class Criterion:
         ends = np.stack([weight, weight + own_weight])
         spread = (ends * (all_weight - ends)).min(axis=0) / all_weight
         bound = np.where(spread > 0, squares.sum(axis=0) / spread, np.inf)
-        if self.outcome.numeric:
+        if self.outcome.has_deviations:
             return bound
         # Nor can the bin's rows do better than add no impurity to either side.
         sides = (sums, weight), (all_sums - sums - own, all_weight - weight - own_weight)
@@ -91,7 +91,7 @@ class Criterion:
 
     def weights_and_masses(self, summaries: Sequence[Summary]) -> tuple[np.ndarray, np.ndarray]:
         weights = np.array([summary.weight for summary in summaries])
-        if self.outcome.numeric:
+        if self.outcome.has_deviations:
             return weights, weights * [summary.variance for summary in summaries]
         sums = np.array([summary.means for summary in summaries]) * weights[:, None]
         sums = (sums if self.scale is None else sums * self.scale).T

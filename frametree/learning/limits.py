@@ -48,7 +48,7 @@ class Limits:
         if isinstance(leaf, str):
             leaf = min(in_rows(_AUTO_LEAF, root.rows), max(rarest // 2, _SMALLEST_CLASS))
         if isinstance(decrease, str):
-            share = _AUTO_DECREASE_NUMERIC if survey.outcome.numeric else _AUTO_DECREASE
+            share = _AUTO_DECREASE_NUMERIC if survey.outcome.has_deviations else _AUTO_DECREASE
             decrease = min(share, rarest / root.rows / 2) * mass / weight
         return cls(
             settings,

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from frametree.targets.families import Classes
+from frametree.targets.summary import Label, Summary
 from frametree.tree.model import Tree
-from frametree.tree.target import Summary
 
 ByRule = Mapping[int, Summary]
 
@@ -16,30 +17,36 @@ def _weight(by_rule: ByRule) -> float:
     return sum(seen.weight for seen in by_rule.values()) or 1.0
 
 
-def accuracy(tree: Tree, by_rule: ByRule) -> float:
-    called = {rule: tree.target.index(tree.prediction(at)) for rule, at in tree.leaves.items()}
-    right = sum(seen.weight * seen.means[called[rule]] for rule, seen in by_rule.items())
-    return right / _weight(by_rule)
+def _predictions(tree: Tree, by_rule: ByRule) -> list[Label]:
+    return [tree.prediction(tree.leaves[rule]) for rule in by_rule]
+
+
+def plain_score(tree: Tree, by_rule: ByRule) -> float:
+    """What scikit-learn's `score` gives: accuracy, or R² about these rows' own mean."""
+    return tree.target.family.score(_predictions(tree, by_rule), list(by_rule.values()))
+
+
+accuracy = plain_score
 
 
 def mean_squared_error(tree: Tree, by_rule: ByRule) -> float:
     """Of the predicted numbers. Of the predicted rates, it is the Brier score."""
-
-    def predicted(index: int) -> tuple[float, ...]:
-        if tree.target.classes:
-            return tree.nodes[index].summary.means
-        return (float(tree.prediction(index)),)
-
-    total = sum(seen.squared_error(predicted(tree.leaves[rule])) for rule, seen in by_rule.items())
+    total = 0.0
+    for rule, seen in by_rule.items():
+        index = tree.leaves[rule]
+        trained = tree.nodes[index].summary
+        predicted = tree.target.family.predicted_means(trained, tree.prediction(index))
+        total += seen.squared_error(predicted)
     return max(total, 0.0) / _weight(by_rule)
 
 
 def mean_price(tree: Tree, by_rule: ByRule) -> float:
-    """What the decisions cost for each row, by the tree's class weights and costs."""
+    """What a classifier's decisions cost for each row, by its class weights and costs."""
     target = tree.target
+    family = Classes(target.classes, target.prices)
     total = sum(
-        seen.weight * target.expected_price(seen, target.index(tree.prediction(tree.leaves[rule])))
-        for rule, seen in by_rule.items()
+        seen.weight * family.expected_price(seen, target.index(called))
+        for called, seen in zip(_predictions(tree, by_rule), by_rule.values(), strict=True)
     )
     return total / _weight(by_rule)
 
@@ -49,14 +56,6 @@ def skill(tree: Tree, by_rule: ByRule) -> float:
     base = tree.nodes[0].summary.means
     worst = sum(seen.squared_error(base) for seen in by_rule.values()) / _weight(by_rule)
     return 1 - mean_squared_error(tree, by_rule) / worst if worst else 0.0
-
-
-def plain_score(tree: Tree, by_rule: ByRule) -> float:
-    """What scikit-learn's `score` gives: accuracy, or R² about these rows' own mean."""
-    if tree.target.classes:
-        return accuracy(tree, by_rule)
-    error, variance = mean_squared_error(tree, by_rule), tree.summaries(by_rule)[0].variance
-    return 1 - error / variance if variance else float(not error)
 
 
 def plain_score_name(numeric: bool) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.counting.source import CountSource, Histograms, Region, changed_between_scans
 from frametree.learning.growing.nodes import Bud
+from frametree.targets.sums import ROWS
 
 
 @dataclass(frozen=True)

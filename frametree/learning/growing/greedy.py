@@ -129,7 +129,7 @@ class Grower:
             Bud(None, stats, 0.0, bud.depth + 1, 2 * bud.path + side, bud.low, bud.high)
             for side, stats in enumerate((choice.left, bud.stats - choice.left))
         )
-        if outcome.numeric:
+        if outcome.has_deviations:
             left.centre, right.centre = self._means(bud, choice)
         if outcome.whole_numbers:
             for child in (left, right):
@@ -142,7 +142,7 @@ class Grower:
         slots = self.source.survey.bin_count / len(self.source.survey.bins)
         # After a split that removes nearly everything, the parent's rounding would swamp the rest.
         assert bud.summary is not None
-        swamped = outcome.numeric and choice.gain_within > bud.summary.variance * (1 - 1e-6)
+        swamped = outcome.has_deviations and choice.gain_within > bud.summary.variance * (1 - 1e-6)
         if large.rows > _WORTH_SUBTRACTING * slots and self._is_open(large) and not swamped:
             large.remainder_of = counts, bud.centre, small
         bud.choice, bud.children = choice, (left, right)

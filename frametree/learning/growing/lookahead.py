@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from frametree.counting.bins import Binning, Bins
-from frametree.counting.outcome import ROWS
 from frametree.counting.source import Histograms
 from frametree.frames.columns import Kind
 from frametree.learning.growing.census import Census
 from frametree.learning.growing.nodes import Bud, Choice
 from frametree.learning.splitting.search import Search
+from frametree.targets.sums import ROWS
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
 

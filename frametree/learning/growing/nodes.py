@@ -7,9 +7,9 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.counting.source import Region
 from frametree.learning.criteria import Criterion
+from frametree.targets.sums import ROWS
 from frametree.tree.model import Stop
 from frametree.tree.splits import Split
 from frametree.tree.target import Summary
@@ -68,7 +68,7 @@ class Nodes:
         self.stats = outcome.stats(self.sums)
         self.centres = np.array([bud.centre for bud in buds])
         parts, self.weights = criterion.parts(self.stats)
-        if outcome.numeric:
+        if outcome.has_deviations:
             self.masses = outcome.squared_error(self.sums)
         else:
             self.masses = criterion.class_mass(parts, self.weights)

@@ -6,9 +6,9 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.learning.splitting.pieces import Pieces
 from frametree.learning.splitting.scoring import Scorer
+from frametree.targets.sums import ROWS
 
 _EVERY_SET_UP_TO: Final = 8  # Categories.
 _EVERY_SET_IF_EXACT: Final = 12
@@ -53,7 +53,11 @@ def _rates(own: Pieces, scorer: Scorer) -> np.ndarray:
     # Pull each rate towards the node's, by as much as the categories' spread could be chance.
     between = own.run_sums((excess**2).sum(axis=0) / weights)
     rows, total = nodes.stats[ROWS, own.nodes], nodes.weights[own.nodes]
-    mass = nodes.masses if criterion.outcome.numeric else nodes.weights * (1 - (means**2).sum(0))
+    mass = (
+        nodes.masses
+        if criterion.outcome.has_deviations
+        else nodes.weights * (1 - (means**2).sum(0))
+    )
     noise = np.maximum(mass[own.nodes] - between, 0) / np.maximum(rows - own.lengths, 1)
     signal = np.maximum(between - noise * (own.lengths - 1), noise + 1e-300)
     return along / (weights + own.spread(total * noise / signal))

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.counting.source import (
     BinContents,
     Histograms,
@@ -19,6 +18,7 @@ from frametree.counting.source import (
     changed_between_scans,
 )
 from frametree.frames.columns import Cut
+from frametree.targets.sums import ROWS
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.counting.source import CountSource
 from frametree.learning.splitting.pieces import Pieces
 from frametree.learning.splitting.scoring import Scorer, Scores
+from frametree.targets.sums import ROWS
 
 # Units of chi-square. A bin whose edges are both worse by this much seldom holds a better cut, so
 # the threshold hardly depends on where a source happened to put the edges.
@@ -45,7 +45,7 @@ def promising(scores: Scores, scorer: Scorer, each_run: bool) -> np.ndarray:
     runs = pieces.spread(np.arange(len(pieces.starts)))[inner]
     at, inside = pieces.nodes[runs], pieces.stats.take(inner, axis=1)
     before, whole = scores.before.take(inner, axis=1) - inside, nodes.stats.take(at, axis=1)
-    fourth = scorer.criterion.outcome.score_moments(nodes.sums)[2][0, at]
+    fourth = scorer.criterion.outcome.residual_moments(nodes.sums)[2][0, at]
     needed, leaf = (to_beat - scores.tolerances)[runs], scorer.limits.leaf_rows
     is_open = np.zeros(len(pieces.cells) + 1, bool)
     for left in [before, *([before + pieces.missing[:, runs]] if pieces.missing.any() else [])]:

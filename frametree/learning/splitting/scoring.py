@@ -6,11 +6,11 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.learning.criteria import Criterion
 from frametree.learning.growing.nodes import Nodes
 from frametree.learning.limits import Limits
 from frametree.learning.splitting.pieces import Pieces
+from frametree.targets.sums import ROWS
 
 _STANDARD_ERRORS: Final = 1.5
 _MOST_FOR_ROUNDNESS: Final = 0.01  # Of the best gain.

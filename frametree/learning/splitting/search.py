@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
 from frametree.counting.source import CountSource, Histograms
 from frametree.learning.criteria import Criterion
 from frametree.learning.growing.nodes import Bud, Choice, Nodes
@@ -21,6 +20,7 @@ from frametree.learning.splitting.refining import narrowed, near_best, promising
 from frametree.learning.splitting.scoring import Scorer, Scores
 from frametree.learning.splitting.significance import across_columns, chances
 from frametree.learning.splitting.thresholds import place
+from frametree.targets.sums import ROWS
 from frametree.tree.splits import IsMissing
 
 

@@ -8,8 +8,8 @@ from typing import Final
 import numpy as np
 from scipy.special import chdtrc, erfc, gammaln
 
-from frametree.counting.outcome import ROWS
 from frametree.learning.splitting.scoring import Scorer, Scores
+from frametree.targets.sums import ROWS
 
 _TINY: Final = 1e-300
 
@@ -81,7 +81,7 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
     """
     outcome, nodes = scorer.criterion.outcome, scorer.nodes
     means = nodes.stats[outcome.target_stats] / nodes.stats[outcome.weight_stat]
-    second, third, fourth = outcome.score_moments(nodes.sums)
+    second, third, fourth = outcome.residual_moments(nodes.sums)
     tested = outcome.target_stats
     if outcome.width == 2:  # Each class says the same.
         tested, means = slice(2, 3), means[1:]
@@ -100,7 +100,7 @@ def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
     jump = np.sqrt(np.maximum(skew * lean * np.sign(excess), 0) ** 2 + symmetric * lean * lean)
     reach = np.maximum(jump * np.abs(excess) / variance, 1e-4)
     terms = excess * excess / variance * (2 * ((1 + reach) * np.log1p(reach) - reach) / reach**2)
-    if outcome.numeric:
+    if outcome.has_deviations:
         # The likelihood ratio: a split that explains much is judged against the noise it leaves.
         explained = np.minimum(terms[0] / whole[ROWS], 1 - 1e-12)
         return -(whole[ROWS] - 2.5).clip(1) * np.log1p(-explained)

@@ -8,11 +8,11 @@ from typing import Final
 import numpy as np
 
 from frametree.counting.bins import Binning
-from frametree.counting.outcome import ROWS
 from frametree.errors import ColumnError
 from frametree.frames.columns import Cut, Kind
 from frametree.learning.splitting.pieces import Pieces
 from frametree.learning.splitting.scoring import Scorer, Scores
+from frametree.targets.sums import ROWS
 from frametree.tree.rounding import midpoint, roundest
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
@@ -106,7 +106,7 @@ def _beside_edge(pieces: Pieces, run: int, piece: int) -> Cut:
 def _is_sharp(scores: Scores, scorer: Scorer, run: int, piece: int) -> bool:
     """Whether one side is all of one class, or the target steps from one value to another here."""
     pieces, outcome = scores.pieces, scorer.criterion.outcome
-    if not outcome.numeric:
+    if not outcome.has_deviations:
         left, whole = scores.left(run, piece), scorer.nodes.stats[:, pieces.nodes[run]]
         for side in (left.tolist(), (whole - left).tolist()):
             if max(side[outcome.target_stats]) >= side[outcome.weight_stat] * (1 - 1e-12):

@@ -1,0 +1,56 @@
+"""What a group of rows says about the target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """The target over some rows, weighted by sample weights and never by class weights.
+
+    A class is treated as a column of zeros and ones. So `means` holds each class's observed rate,
+    or the one mean of a numeric target, and `variance` is Gini impurity or ordinary variance.
+    """
+
+    rows: int
+    weight: float
+    means: tuple[float, ...]
+    variance: float
+    squared_weights: float | None = None  # Their sum. None: every row weighs the same.
+
+    @classmethod
+    def of_classes(
+        cls, rows: int, weights: Sequence[float], squared_weights: float | None = None
+    ) -> "Summary":
+        """From the weight of each class."""
+        weight = sum(weights)
+        rates = tuple(part / weight if weight else 0.0 for part in weights)
+        return cls(rows, weight, rates, sum(rate * (1 - rate) for rate in rates), squared_weights)
+
+    @property
+    def effective_rows(self) -> float:
+        """How many rows of equal weight would give as precise a mean (Kish, 1965)."""
+        if not self.squared_weights:
+            return self.rows
+        return min(self.weight**2 / self.squared_weights, self.rows)
+
+    def squared_error(self, means: Sequence[float]) -> float:
+        """Total loss of predicting `means` for these rows: the Brier score for classes."""
+        bias = sum((own - given) ** 2 for own, given in zip(self.means, means, strict=True))
+        return self.weight * (self.variance + bias)
+
+    def __add__(self, other: "Summary") -> "Summary":
+        if not self.weight or not other.weight:
+            return self if self.weight else other
+        weight = self.weight + other.weight
+        means = tuple(
+            (self.weight * ours + other.weight * theirs) / weight
+            for ours, theirs in zip(self.means, other.means, strict=True)
+        )
+        variance = (self.squared_error(means) + other.squared_error(means)) / weight
+        squared_weights = None
+        if self.squared_weights is not None and other.squared_weights is not None:
+            squared_weights = self.squared_weights + other.squared_weights
+        return Summary(self.rows + other.rows, weight, means, variance, squared_weights)
