@@ -48,7 +48,7 @@ def test_the_holdout_is_brief_beside_the_rules_and_whole_on_its_own_sheet(tmp_pa
     holdout = measured(counts(20, 30), counts(30, 70), counts(0, 0), counts(10, 190))
     table_of(loan_tree(), holdout).to_excel(tmp_path / "rules.xlsx")
     book = openpyxl.load_workbook(tmp_path / "rules.xlsx")
-    assert list(book["Rules"].values)[1][-2:] == (0.4, "did not hold: lower")
+    assert list(book["Rules"].values)[1][-3:-1] == (0.4, "did not hold: lower")
     assert [row[1] for row in book["Holdout"].values] == ["Holdout rows", 50, 100, 0, 200]
 
 

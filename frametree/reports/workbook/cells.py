@@ -8,13 +8,15 @@ from decimal import Decimal
 from typing import Final
 
 from frametree.errors import ReviewError, listing
+from frametree.reports.workbook.released_words import class_text
 from frametree.tree.target import Label
-from frametree.tree.words.wording import label_text
 
 _NUMBER: Final = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
 # A thousand and more in much of the world, and little more than one elsewhere.
 _TWO_READINGS: Final = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _INVISIBLE: Final = re.compile("[\u200b\u2060\ufeff]")
+# openpyxl deletes this wherever it stands in a cell, as a spreadsheet's escape of "_".
+_DROPPED: Final = "x005F_"
 
 
 def cell_text(value: object) -> str:
@@ -26,7 +28,10 @@ def cell_text(value: object) -> str:
 
 def folded(value: object) -> str:
     """The text without accidental differences of case, spacing and letter width."""
-    return " ".join(unicodedata.normalize("NFKC", cell_text(value)).casefold().split())
+    text = "" if value is None else str(value)
+    while _DROPPED in text:
+        text = text.replace(_DROPPED, "")
+    return " ".join(unicodedata.normalize("NFKC", cell_text(text)).casefold().split())
 
 
 def cell_number(value: object) -> Decimal | None:
@@ -45,9 +50,14 @@ def read_amount(value: object, where: str) -> float:
     return float(number)
 
 
-def read_class(value: object, classes: Sequence[Label], where: str) -> Label:
-    """The class that the cell names most exactly."""
-    number, text, loose = cell_number(value), cell_text(value), folded(value)
+def read_class(
+    value: object, classes: Sequence[Label], where: str, shown: Sequence[str] = ()
+) -> Label:
+    """The class that the cell names most exactly: as the workbook showed it, or by its value."""
+    shown_as = dict(zip(classes, shown or map(class_text, classes), strict=True))
+    number = cell_number(value)
+    text = cell_text(value)
+    loose = folded(value)
     typed_as_text = isinstance(value, str)
 
     def same_number(label: Label) -> bool:
@@ -56,11 +66,11 @@ def read_class(value: object, classes: Sequence[Label], where: str) -> Label:
         return comparable and cell_number(label) == number
 
     readings: list[Callable[[Label], bool]] = [
-        lambda label: label_text(label) == value,
+        lambda label: shown_as[label] == value,
         lambda label: typed_as_text and label == value,
         same_number,
-        lambda label: label_text(label) == text,
-        lambda label: loose in (folded(label), folded(label_text(label))),
+        lambda label: shown_as[label] == text,
+        lambda label: loose in (folded(label), folded(shown_as[label])),
     ]
     for reads_as in readings:
         found = list(filter(reads_as, classes))
@@ -73,5 +83,5 @@ def read_class(value: object, classes: Sequence[Label], where: str) -> Label:
             )
     raise ReviewError(
         f"{where} has {value!r}, which is not a possible decision. "
-        f"Choose from {listing(classes)}, or leave the cell empty to keep the prediction."
+        f"Choose from {listing(shown or classes)}, or leave the cell empty to keep the prediction."
     )

@@ -1,42 +1,88 @@
-"""What a workbook remembers of its export, and the sheet names and sizes that both ways share."""
+"""What a workbook remembers of its export, and the sheet names and sizes that both ways share.
+
+A workbook records what its own cells said, so reading it back needs none of today's wording. The
+record is on a hidden sheet. Each rule's part is also in a hidden column of the Rules sheet, which
+people copy out alone.
+"""
 
 import hashlib
 import json
 import zipfile
-from dataclasses import asdict, dataclass
-from typing import IO, Final
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import IO, Any, Final
 
+from frametree.reports.workbook.cells import folded
+from frametree.reports.workbook.released_words import class_text
 from frametree.tree.model import Tree
 from frametree.tree.splits import InSet, Threshold
-from frametree.tree.words.wording import label_text
 
 DECISION: Final = "Decision"
-STAMP_SHEET: Final = "frametree"
+EXPORT_RECORD: Final = "Export record"  # The heading of the hidden column.
+METADATA_SHEET: Final = "frametree"
 DECISION_TABLE_SHEET: Final = "Decision table"
 HOLDOUT_SHEET: Final = "Holdout"
 CLASS_RATES_SHEET: Final = "Class rates"
 MOST_UNPACKED_BYTES: Final = 100_000_000
+_DIGEST_LENGTH: Final = 12  # Hexadecimal digits: against accidents, not against forgery.
+
+Written = str | float | None
+
+
+@dataclass(frozen=True, slots=True)
+class ExportedRule:
+    """A rule's cells as they were written."""
+
+    tree: str  # The start of the tree's fingerprint.
+    rule: int
+    conditions: str  # Their digest.
+    prediction: Written
+    decision: Written
 
 
 @dataclass(frozen=True, slots=True)
 class WorkbookMetadata:
-    tree: str
-    names: dict[str, str]
-    units: dict[str, str]
-    predictions: dict[str, str | float]  # As written, by rule number.
+    tree: str  # Its fingerprint.
+    rules: list[ExportedRule] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)  # As they were shown, in the tree's order.
+    # Release 0.1.0 wrote these in place of `rules` and `classes`.
+    names: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    predictions: dict[str, Written] = field(default_factory=dict)
 
-    def to_text(self) -> str:
-        """JSON with no spaces, so that trimming the cells that hold it does no harm."""
-        return json.dumps(asdict(self), separators=(",", ":")).replace(" ", "\\u0020")
+    @classmethod
+    def of(
+        cls, tree: Tree, cells: Sequence[Sequence[Any]], classes: Sequence[str]
+    ) -> "WorkbookMetadata":
+        """`cells` has the columns Rule, Conditions, Prediction and Decision, as written."""
+        whole = fingerprint(tree)
+        rules = [
+            ExportedRule(whole[:_DIGEST_LENGTH], rule, digest(conditions), prediction, decision)
+            for rule, conditions, prediction, decision in zip(*cells, strict=True)
+        ]
+        return cls(whole, rules, list(classes))
 
     @classmethod
     def from_text(cls, text: str) -> "WorkbookMetadata":
-        return cls(**json.loads(text))
+        saved = dict(json.loads(text))
+        rules = [ExportedRule(**rule) for rule in saved.pop("rules", [])]
+        return cls(**saved, rules=rules)
+
+
+def as_text(record: ExportedRule | WorkbookMetadata) -> str:
+    """JSON with no space or underscore, which spreadsheets trim or take for their own escapes."""
+    text = json.dumps(asdict(record), separators=(",", ":"))
+    return text.replace(" ", "\\u0020").replace("_", "\\u005f")
+
+
+def digest(conditions: object) -> str:
+    """Equal for cells that differ only by accident. Saved workbooks hold it: never change it."""
+    return hashlib.sha256(folded(conditions).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def fingerprint(tree: Tree) -> str:
     """Equal for trees with the same target and rules, whatever their counts and decisions."""
-    parts: list[object] = [tree.target.name, list(map(label_text, tree.target.classes))]
+    parts: list[object] = [tree.target.name, list(map(class_text, tree.target.classes))]
     for node in tree.nodes:
         split = node.split
         parts.append([split.column, split.missing_left] if split else node.rule)

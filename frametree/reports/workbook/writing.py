@@ -15,11 +15,12 @@ from frametree.reports.workbook.metadata import (
     CLASS_RATES_SHEET,
     DECISION,
     DECISION_TABLE_SHEET,
+    EXPORT_RECORD,
     HOLDOUT_SHEET,
+    METADATA_SHEET,
     MOST_UNPACKED_BYTES,
-    STAMP_SHEET,
     WorkbookMetadata,
-    fingerprint,
+    as_text,
     unpacked_bytes,
 )
 from frametree.reports.workbook.sheets import ALERT, HEADING, LONGEST_TEXT, Sheets, fit_row, pieces
@@ -48,7 +49,7 @@ def workbook(card: Scorecard, settings: Mapping[str, str], dialect: str | None) 
     sql = sql_listing(view.tree, dialect)
     file = io.BytesIO()
     sheets = Sheets(xlsxwriter.Workbook(file, {"in_memory": True}))
-    _add_rules(sheets, card)
+    metadata = _add_rules(sheets, card)
     _add_summary(sheets, card, settings)
     if holdout := card.holdout_fields():
         sheets.add_table(HOLDOUT_SHEET, [card.rule_fields()[0], *holdout], 1)
@@ -57,7 +58,7 @@ def workbook(card: Scorecard, settings: Mapping[str, str], dialect: str | None) 
     if class_columns:
         sheets.add_table(CLASS_RATES_SHEET, card.class_rates().fields, 1)
     _add_sql(sheets, sql)
-    _add_stamp(sheets, card)
+    _add_metadata(sheets, metadata)
     sheets.book.close()
     if unpacked_bytes(file) > MOST_UNPACKED_BYTES:
         raise ParameterError(
@@ -67,7 +68,7 @@ def workbook(card: Scorecard, settings: Mapping[str, str], dialect: str | None) 
     return file.getvalue()
 
 
-def _add_rules(sheets: Sheets, card: Scorecard) -> None:
+def _add_rules(sheets: Sheets, card: Scorecard) -> WorkbookMetadata:
     view = card.view
     decisions: list[Any] = [rule.leaf.decision for rule in view.rules]
     choices: dict[str, Any]
@@ -84,7 +85,7 @@ def _add_rules(sheets: Sheets, card: Scorecard) -> None:
         width = 14
     else:
         decision = Field(DECISION, [None if d is None else label_text(d) for d in decisions])
-        choices = {"validate": "list", "source": f"={STAMP_SHEET}!$B$1:$B${len(view.classes)}"}
+        choices = {"validate": "list", "source": f"={METADATA_SHEET}!$B$1:$B${len(view.classes)}"}
         choices["error_message"] = "Choose from the list, or leave the cell empty."
         width = min(max(8, *(text_width(label_text(label)) for label in view.classes)) + 4, 30)
     comment = Field(COMMENT, [rule.leaf.comment for rule in view.rules])
@@ -95,6 +96,17 @@ def _add_rules(sheets: Sheets, card: Scorecard) -> None:
     sheet = sheets.add_table("Rules", fields, 2, {place: width, place + 1: 28}, footer)
     choices["input_message"] = "Leave empty to keep the prediction."
     sheet.data_validation(1, place, len(view.rules), place, choices)
+    written = [field.values for field in (*card.rule_fields(), decision)]
+    metadata = WorkbookMetadata.of(view.tree, written, list(map(label_text, view.classes)))
+    _add_hidden_column(sheet, metadata)
+    return metadata
+
+
+def _add_hidden_column(sheet: Any, metadata: WorkbookMetadata) -> None:
+    column = sheet.dim_colmax + 1
+    sheet.set_column(column, column, options={"hidden": True})
+    for row, text in enumerate([EXPORT_RECORD, *map(as_text, metadata.rules)]):
+        sheet.write_string(row, column, text)
 
 
 def _add_summary(sheets: Sheets, card: Scorecard, settings: Mapping[str, str]) -> None:
@@ -173,17 +185,11 @@ def _add_sql(sheets: Sheets, sql: str) -> None:
             fit_row(sheet, row, [(line, width - 20)])
 
 
-def _add_stamp(sheets: Sheets, card: Scorecard) -> None:
-    view, sheet = card.view, sheets.add(STAMP_SHEET)
-    numbers = [str(rule.number) for rule in view.rules]
-    predictions = dict(zip(numbers, card.prediction_field().values, strict=True))
-    wording = view.wording
-    stamp = WorkbookMetadata(
-        fingerprint(view.tree), dict(wording.names), dict(wording.units), predictions
-    )
-    for row, piece in enumerate(pieces(stamp.to_text(), 8_000)):
+def _add_metadata(sheets: Sheets, metadata: WorkbookMetadata) -> None:
+    sheet = sheets.add(METADATA_SHEET)
+    for row, piece in enumerate(pieces(as_text(metadata), 8_000)):
         # The bar keeps a piece from starting with "=", which some programs save as a formula.
         sheets.write(sheet, row, 0, f"|{piece}", None)
-    for row, label in enumerate(view.classes):
-        sheets.write(sheet, row, 1, label_text(label), None)
+    for row, text in enumerate(metadata.classes):
+        sheets.write(sheet, row, 1, text, None)
     sheet.hide()
