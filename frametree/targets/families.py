@@ -9,6 +9,7 @@ from typing import ClassVar, Final
 
 import numpy as np
 
+from frametree.targets.inference import CountInference, Inference, MeanInference, RateInference
 from frametree.targets.summary import Label, Summary
 from frametree.targets.sums import ClassSums, NumericSums, SumLayout
 
@@ -18,6 +19,7 @@ _TIE: Final = 1e-12  # Prices that differ by less than this share differ only by
 
 class TargetFamily(ABC):
     score_name: ClassVar[str]  # Of what `score` gives.
+    inference: ClassVar[Inference]  # Intervals, and tests between two tables.
 
     @abstractmethod
     def sum_layout(self, weighted: bool) -> SumLayout:
@@ -47,6 +49,7 @@ class Classes(TargetFamily):
     prices: Prices = ()
 
     score_name = "accuracy"
+    inference = RateInference()
 
     def sum_layout(self, weighted: bool) -> ClassSums:
         return ClassSums(weighted, self.classes)
@@ -115,6 +118,7 @@ class SquaredError(TargetFamily):
     """A number, predicted by its mean."""
 
     score_name = "r2"
+    inference: ClassVar[Inference] = MeanInference()
 
     def sum_layout(self, weighted: bool) -> NumericSums:
         return NumericSums(weighted)
@@ -142,3 +146,5 @@ class SquaredError(TargetFamily):
 @dataclass(frozen=True)
 class Poisson(SquaredError):
     """A count. A row's target is its count over its exposure, and its weight is its exposure."""
+
+    inference = CountInference()

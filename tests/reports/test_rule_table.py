@@ -38,15 +38,15 @@ HOLDOUT = measured(counts(20, 30), counts(30, 70), counts(0, 0), counts(10, 190)
 def test_the_printed_table():
     assert str(table_of(loan_tree())).splitlines()[5:] == [
         "     1  age <= 25                       bad              100    10.0%      80.0%"
-        "  71.1% to 86.7%    4.00       40.0%",
+        "  71.1% to 86.7%    4.00       40.0%        80",
         "     2  25 < age <= 40                  good             200    20.0%      30.0%"
-        "  24.1% to 36.7%    1.50       70.0%",
+        "  24.1% to 36.7%    1.50       70.0%        60",
         "        and income <= 900 (or missing)",
         "     3  25 < age <= 40                  good             200    20.0%      15.0%"
-        "  10.7% to 20.6%    0.75       85.0%",
+        "  10.7% to 20.6%    0.75       85.0%        30",
         "        and income > 900",
         "     4  age > 40                        good             500    50.0%       6.0%"
-        "    4.2% to 8.4%    0.30      100.0%",
+        "    4.2% to 8.4%    0.30      100.0%        30",
         "",
         "A missing age meets the age condition only in rule 4.",
     ]

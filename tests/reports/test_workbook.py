@@ -36,7 +36,7 @@ def test_the_rules_sheet_is_ready_for_review(tmp_path):
     assert first[:8] == (1, "age <= 25", "bad", None, None, 100, 0.1, 0.8)
     assert second[2:5] == ("bad", "bad", "Too young")
     assert [sheet[cell].number_format for cell in ("F2", "H2", "K2")] == ["#,##0", "0.0%", "0.00"]
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C2", "A1:M5")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C2", "A1:N5")
     assert sheet["B3"].alignment.wrap_text and sheet.row_dimensions[3].height >= 30
     assert [(str(f.sqref), f.rules[0].type) for f in sheet.conditional_formatting] == [
         ("H2:H5", "dataBar")

@@ -57,7 +57,7 @@ def _text(table: ReportTable) -> str:
     notes = [line for note in table.notes for line in wrap(note, NOTE_WIDTH)]
     warnings = ["\n".join(wrap(warning, NOTE_WIDTH)) for warning in table.warnings]
     trimmed = "\n".join(map(str.rstrip, grid.splitlines()))
-    blocks = [table.title, *warnings, trimmed, "\n".join(notes)]
+    blocks = ["\n".join([table.title, *warnings]), trimmed, "\n".join(notes)]
     return "\n\n".join(filter(None, blocks))
 
 

@@ -9,9 +9,10 @@ import polars as pl
 from frametree.errors import ColumnError
 from frametree.reports.formats.display import Report
 from frametree.reports.formats.fields import COUNT, PERCENT, SERIAL, Field, NumberStyle, ReportTable
-from frametree.reports.rules.figures import Figures, Floats, check_holdout, pick
-from frametree.reports.rules.scorecard import CONDITIONS, RULE, known
+from frametree.reports.rules.figures import Figures, check_holdout, known, pick
+from frametree.reports.rules.scorecard import CONDITIONS, RULE
 from frametree.reports.rules.view import View, counted
+from frametree.targets.inference import Floats
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
 

@@ -9,15 +9,10 @@ import numpy as np
 import polars as pl
 
 from frametree.reports.formats.fields import COUNT, PERCENT, RATIO, SERIAL, Field, ReportTable
-from frametree.reports.rules.figures import (
-    FEWEST_ROWS,
-    Figures,
-    Floats,
-    HoldoutCheck,
-    check_holdout,
-    pick,
-)
+from frametree.reports.rules.figures import Figures, HoldoutCheck, check_holdout, known, pick
+from frametree.reports.rules.totals import for_holdout, total_fields
 from frametree.reports.rules.view import View, counted
+from frametree.targets.inference import FEWEST_EVENTS, FEWEST_ROWS, Floats
 from frametree.tree.words.wording import label_text
 
 RULE: Final = "Rule"
@@ -26,10 +21,6 @@ PREDICTION: Final = "Prediction"
 COMMENT: Final = "Comment"
 CHECK: Final = "Holdout check"
 CLASSES_IN_MIX: Final = 3
-
-
-def known(values: Floats) -> list[float | None]:
-    return [None if value != value else value for value in values.tolist()]
 
 
 @dataclass(frozen=True)
@@ -133,6 +124,8 @@ class Scorecard:
         if self.has_lift:
             yield Field(heading("Lift"), known(pick(figures.lifts, focus)), RATIO)
             yield Field(heading("Captured"), known(figures.captured(focus)), PERCENT)
+        totals = total_fields(view, figures, focus)
+        yield from (for_holdout(totals) if holdout else totals).values()
 
     def _mix(self, rates: Floats) -> str:
         largest = np.argsort(-rates, kind="stable")[:CLASSES_IN_MIX]
@@ -158,8 +151,10 @@ class Scorecard:
                 f"On {counted(self.holdout.overall.rows, 'holdout row')}, "
                 f"{counted(failed, 'rule')} differed from training by more than chance explains."
             )
-            if too_few := self.checks.count(HoldoutCheck.TOO_FEW):
+            if too_few := self.checks.count(HoldoutCheck.TOO_FEW_ROWS):
                 notes[-1] += f" {too_few:,} had too few rows to tell (under {FEWEST_ROWS})."
+            if too_few := self.checks.count(HoldoutCheck.TOO_FEW_EVENTS):
+                notes[-1] += f" {too_few:,} had too few events to tell (under {FEWEST_EVENTS})."
         return notes
 
     def frame(self) -> pl.DataFrame:
@@ -199,4 +194,6 @@ class Scorecard:
             columns["captured"] = figures.captured(view.focus)
         if view.tree.target.weighted:
             columns["weight"] = figures.weights
+        for name, field in total_fields(view, figures, view.focus).items():
+            columns[name] = np.array([np.nan if each is None else each for each in field.values])
         return [pl.Series(prefix + name, each, nan_to_null=True) for name, each in columns.items()]

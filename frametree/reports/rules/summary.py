@@ -7,9 +7,10 @@ from typing import Final
 import numpy as np
 
 from frametree.reports.formats.fields import COUNT, PERCENT, Field, NumberStyle
-from frametree.reports.rules.figures import FEWEST_ROWS, Figures
+from frametree.reports.rules.figures import Figures
 from frametree.reports.rules.scorecard import Scorecard
 from frametree.reports.rules.view import View
+from frametree.targets.inference import FEWEST_EVENTS, FEWEST_ROWS
 from frametree.tree.scores import accuracy, mean_squared_error
 from frametree.tree.target import Summary
 
@@ -127,8 +128,10 @@ def guide(card: Scorecard) -> Mapping[str, str]:
         view.measure: main,
         "95% interval": f"Where the true {figure} probably lies. Few rows give a wide interval. "
         f"The rules were chosen on the training rows, so extreme {figure}s tend to soften on new "
-        "ones." + " Uneven weights leave more doubt than is shown." * view.tree.target.weighted,
+        "ones.",
     }
+    if view.classes:
+        words["Events"] = f"How many of the rule's rows really were {subject}."
     if view.regression:
         words["Std dev"] = "How far the rule's rows usually lie from its mean."
     if card.has_lift:
@@ -137,7 +140,7 @@ def guide(card: Scorecard) -> Mapping[str, str]:
     if card.holdout is not None:
         words["Holdout"] = (
             "The same figures on rows that were kept out of training. A rule did not hold if its "
-            f"{figure} there differs by more than chance explains. With under {FEWEST_ROWS} rows "
-            "there is usually no telling."
+            f"{figure} there differs by more than chance explains. With under {FEWEST_ROWS} rows, "
+            f"or {FEWEST_EVENTS} events, there is usually no telling."
         )
     return words

@@ -42,10 +42,10 @@ class View:
 
     @cached_property
     def training(self) -> Figures:
-        return Figures([rule.leaf.summary for rule in self.rules], self.regression)
+        return Figures([rule.leaf.summary for rule in self.rules], self.tree.target)
 
     def measured(self, measurement: Measurement) -> Figures:
-        return Figures([measurement.by_rule[rule.number] for rule in self.rules], self.regression)
+        return Figures([measurement.by_rule[rule.number] for rule in self.rules], self.tree.target)
 
     def focus_of(self, prediction: Label) -> int:
         """The class whose rate is shown beside a prediction."""
