@@ -13,9 +13,9 @@ from typing import Final
 import numpy as np
 
 from frametree.counting.bins import Bins
-from frametree.counting.outcome import Outcome
 from frametree.counting.source import BinContents
 from frametree.frames.columns import SECONDS_A_DAY, Column, Kind
+from frametree.targets.sums import SumLayout
 
 _CLOCK_STEPS: Final = (SECONDS_A_DAY, 6 * 3600, 3600, 900, 300, 60, 15)
 # Taken from a value in steps before it is rounded up, since 0.07 / 0.01 is just over 7.
@@ -41,7 +41,7 @@ def step_of(bins: Bins, slot: int, fewest: int) -> float:
 
 
 def joined_groups(
-    outcome: Outcome,
+    outcome: SumLayout,
     windows: np.ndarray,
     classes: np.ndarray,
     lows: np.ndarray,

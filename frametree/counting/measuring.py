@@ -1,17 +1,24 @@
 """What a finished tree's nodes hold in some rows: a holdout, a fold, or next month's table."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from frametree.counting.outcome import ROWS
-from frametree.counting.plan import Plan
+from frametree.counting import role_checks
 from frametree.counting.source import CountSource, Region, Source
 from frametree.counting.subsets import RowSubset
+from frametree.counting.tallies import TALLIED_POWERS, Segment, TallyRequest
+from frametree.errors import ColumnError, listing
+from frametree.targets.summary import Summary
+from frametree.targets.sums import RowSums, SumLayout
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
+from frametree.tree.roles import Roles
 from frametree.tree.splits import Split
-from frametree.tree.target import Summary
 
 EVERYTHING = RowSubset(0)
 
@@ -55,24 +62,111 @@ def _by_rule(
     return {rule: summary(sums[..., at], float(centres[at])) for at, rule in enumerate(rules)}
 
 
-def watching(rows: Source, tree: Tree, target: str | None, weight: str | None) -> CountSource:
-    """The rows, read as the tree's used columns and classes."""
-    used = tuple(column.name for column in tree.used_columns)
-    numeric = not tree.target.classes
-    return rows.prepare(Plan(used, target, numeric, weight, tree=tree, watching=True))
+def measure(source: Source, tree: Tree, roles: Roles, *, new_classes: bool = False) -> Measurement:
+    """What the rules hold in all the rows, from one scan.
+
+    With `new_classes`, a class that the tree never saw is no error, and follows the others.
+    """
+    reading = _Reading.of(source, TallyRequest([tree], roles), new_classes=new_classes)
+    return reading.measurement(reading.segments)
 
 
-def measure(source: CountSource, tree: Tree) -> Measurement:
-    """For a source from `watching`."""
-    survey = source.survey
-    by_rule = rule_summaries(source, tree)
-    if not survey.bins:
-        return Measurement(by_rule, {}, {})
-    centre = np.array([tree.nodes[0].summary.means[0]])
-    rows = source.count([source.root(EVERYTHING)], centre, 1).histograms[ROWS, 0]
-    last = {bins.column: at for bins, at in zip(survey.bins, survey.missing_bins, strict=True)}
-    return Measurement(
-        by_rule,
-        {column.name: int(rows[at]) for column, at in last.items()},
-        {column.name: int(rows[at - 1]) for column, at in last.items() if column.categorical},
-    )
+def measure_by(
+    source: Source, tree: Tree, roles: Roles, by: str | Tree | None, *, allow_unknown: bool = False
+) -> dict[Hashable, Measurement]:
+    """A measurement for each value of a column, or each rule of another tree, from one scan.
+
+    The key None takes the rows where that column is missing, or all of them if `by` is None. With
+    `allow_unknown`, a missing target is no error.
+    """
+    if isinstance(by, Tree):
+        request = TallyRequest([tree, by], roles)
+    else:
+        request = TallyRequest([tree], roles, by)
+    reading = _Reading.of(source, request, allow_unknown=allow_unknown)
+    by_key = defaultdict(list)
+    for segment in reading.segments:
+        by_key[segment.rules[1] if isinstance(by, Tree) else segment.period].append(segment)
+    return {key: reading.measurement(segments) for key, segments in by_key.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """A tally whose facts have passed the checks, and how its segments become summaries."""
+
+    request: TallyRequest
+    segments: Sequence[Segment]
+    layout: SumLayout
+    heaviest: float
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        request: TallyRequest,
+        *,
+        allow_unknown: bool = False,
+        new_classes: bool = False,
+    ) -> "_Reading":
+        # Groups change no count, so they are not read.
+        request = replace(request, roles=replace(request.roles, groups=None))
+        tally = source.tally(request)
+        facts, roles, family = tally.facts, request.roles, request.family
+        role_checks.check_rows(facts, roles)
+        if roles.target is not None:
+            if not allow_unknown:
+                role_checks.check_target_present(facts, roles.target)
+            role_checks.check_target_size(facts, roles.target, family)
+            if new_classes:
+                family = role_checks.with_new_classes(facts, roles.target, family)
+        if not all(np.isfinite(segment.totals).all() for segment in tally.segments):
+            raise ColumnError(
+                f"The amounts {listing(roles.amounts)} hold infinity, which has no total. "
+                "Correct those rows, or make them missing."
+            )
+        layout = role_checks.sum_layout(facts, roles, family)
+        return cls(request, tally.segments, layout, facts.heaviest or 1.0)
+
+    def measurement(self, segments: Sequence[Segment]) -> Measurement:
+        has_target = self.request.roles.target is not None
+        known: dict[int, list[Segment]] = {rule: [] for rule in self.request.trees[0].leaves}
+        unknown: dict[int, list[Segment]] = {rule: [] for rule in known}
+        for segment in segments:
+            into = unknown if has_target and not segment.has_outcome else known
+            into[segment.rules[0]].append(segment)
+        watched = self.request.watched
+        missing = np.sum([segment.missing for segment in segments], axis=0)
+        unnamed = np.sum([segment.unnamed for segment in segments], axis=0)
+        without_target = RowSums(self.layout.weighted)
+        return Measurement(
+            by_rule={rule: self._summary(own, self.layout) for rule, own in known.items()},
+            missing={column.name: int(missing[at]) for at, column in enumerate(watched)},
+            unnamed={c.name: int(unnamed[at]) for at, c in enumerate(watched) if c.categorical},
+            unknown={rule: self._summary(own, without_target) for rule, own in unknown.items()},
+        )
+
+    def _summary(self, segments: Sequence[Segment], layout: SumLayout) -> Summary:
+        shape = len(layout.powers), layout.width
+        by_centre = defaultdict[float, np.ndarray](lambda: np.zeros(shape))
+        totals = np.zeros((len(self.request.totalled), layout.width))
+        for segment in segments:
+            place = layout.classes.index(segment.label) if layout.classes else 0
+            by_centre[segment.centre][:, place] += self._sums(segment, layout)
+            totals[:, place] += segment.totals
+        parts = [layout.summary(sums, centre) for centre, sums in by_centre.items()]
+        summary = reduce(add, parts) if parts else layout.summary(np.zeros(shape), 0.0)
+        roles = self.request.roles
+        return replace(
+            summary,
+            amounts=tuple(map(tuple, totals[: len(roles.amounts)].tolist())),
+            exposure=None if roles.exposure is None else float(totals[-1].sum()),
+        )
+
+    def _sums(self, segment: Segment, layout: SumLayout) -> list[float]:
+        """In the order of the layout, with the heaviest sample weight of all the rows as 1."""
+        scale = segment.weight_unit / self.heaviest
+        pairs = zip(TALLIED_POWERS, segment.sums.tolist(), strict=True)
+        sums = {(a, b): total * scale**a for (a, b), total in pairs}
+        # Weights that are all the same are now all 1, and the layout then leaves them out.
+        sums |= {(0, 1): sums[1, 1], (0, 2): sums[1, 2]}
+        return [sums.get(power, 0.0) for power in layout.powers]

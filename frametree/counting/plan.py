@@ -7,7 +7,11 @@ from typing import Final
 
 from frametree.errors import ColumnError, ParameterError
 from frametree.frames.columns import NUMBERS, Column, Kind, check_same_kind
+from frametree.targets.families import Classes, TargetFamily
+from frametree.targets.summary import Label
+from frametree.targets.sums import SumLayout
 from frametree.tree.model import Tree
+from frametree.tree.roles import Roles
 
 MAX_COLUMNS: Final = 100_000
 BYTE_BINS: Final = 255  # With the one for missing values, a bin's number fits in a byte.
@@ -17,9 +21,8 @@ _FEWEST_RANGES: Final = 32
 @dataclass(frozen=True)
 class Plan:
     features: tuple[str, ...]
-    target: str | None
-    numeric: bool = False
-    weight: str | None = None
+    roles: Roles
+    family: TargetFamily = field(default_factory=lambda: Classes(()))
     max_bins: int | None = BYTE_BINS  # None: every value can be a cut, and every category named.
     gated: bool = False  # Splits must be significant, so very fine bins would be of no use.
     cuts: Mapping[str, Sequence[object]] = field(default_factory=dict)
@@ -35,6 +38,21 @@ class Plan:
                 f"The table has {len(self.features):,} columns, and the limit is {MAX_COLUMNS:,}. "
                 "Select those that could matter."
             )
+
+    @property
+    def target(self) -> str | None:
+        return self.roles.target
+
+    @property
+    def weight(self) -> str | None:
+        return self.roles.weight
+
+    @property
+    def numeric(self) -> bool:
+        return not isinstance(self.family, Classes)
+
+    def layout(self, classes: tuple[Label, ...], weighted: bool) -> SumLayout:
+        return (self.family if self.numeric else Classes(classes)).sum_layout(weighted)
 
     @property
     def names(self) -> list[str]:

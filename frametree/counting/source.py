@@ -8,10 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from frametree.counting.bins import Bins
-from frametree.counting.outcome import Outcome
 from frametree.counting.plan import Plan
 from frametree.counting.subsets import RowSubset
+from frametree.counting.tallies import Tally, TallyRequest
 from frametree.errors import SourceError
+from frametree.targets.sums import SumLayout
 from frametree.tree.splits import Split
 
 Region = Any  # A source's own handle on the rows of one node.
@@ -23,9 +24,13 @@ class Survey:
     """What a first look at all the rows found."""
 
     bins: tuple[Bins, ...]  # In order of column name, which is how ties are broken.
-    outcome: Outcome
+    layout: SumLayout
     centre: float = 0.0  # Near the mean of a numeric target.
     rows_in_memory: int = 0  # Zero where each call is a scan.
+
+    @property
+    def outcome(self) -> SumLayout:
+        return self.layout
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -115,7 +120,11 @@ class Source(Protocol):
     @property
     def names(self) -> Sequence[str]: ...
 
-    def prepare(self, plan: Plan) -> CountSource: ...
+    def prepare(self, plan: Plan) -> CountSource:
+        """Survey and bin the rows, for a fit."""
+
+    def tally(self, request: TallyRequest) -> Tally:
+        """Group the rows by the rules of fitted trees, in one scan."""
 
 
 def changed_between_scans() -> SourceError:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Final
+from typing import Any, Final, Unpack
 
 import numpy as np
 
 from frametree.errors import ParameterError, suggestion
-from frametree.estimators.inputs import Labelled, check_has_columns
+from frametree.estimators.inputs import Labelled, RoleArguments, check_has_columns
 from frametree.estimators.parameters import fraction, plan_of, settings_of, whole
 from frametree.estimators.training import NO_LIMITS, Training, learner_for
 from frametree.learning.fitting import FOLDS, Learner
@@ -82,8 +82,7 @@ class Diagnosing(Training):
         model, rows = self._fitted(), self._later_rows(data, need_target=True)
         features = list(model.tree.column_named)
         check_has_columns(rows, features, "given")
-        assert rows.target is not None
-        plan = plan_of(model.parameters, features, rows.target, rows.weight)
+        plan = plan_of(model.parameters, features, rows.roles)
         source = rows.source.prepare(replace(plan, tree=model.tree))
         settings = settings_of(model.parameters, features)
         choices, weight = best_by_column(source, model.tree, settings, rule)
@@ -98,6 +97,7 @@ class Diagnosing(Training):
         *,
         folds: int = FOLDS,
         sample_weight: Any = None,
+        **roles: Unpack[RoleArguments],
     ) -> trials.Curve:
         """Cross-validated skill and rule count for each value of one parameter. It has a `plot()`.
 
@@ -110,7 +110,7 @@ class Diagnosing(Training):
             raise ParameterError(
                 f"{parameter!r} is not a parameter. {suggestion(parameter, self.get_params())}"
             )
-        rows = self._training_rows(X, y, sample_weight)
+        rows = self._training_rows(X, y, sample_weight, **roles)
         if values is None:
             values = self._usual_values(parameter, rows)
         if isinstance(values, str) or not isinstance(values, Iterable):
@@ -138,7 +138,13 @@ class Diagnosing(Training):
         return alphas[-from_end[::-1]].tolist()
 
     def compare_pruning(
-        self, X: Any, y: Any, *, folds: int = FOLDS, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        folds: int = FOLDS,
+        sample_weight: Any = None,
+        **roles: Unpack[RoleArguments],
     ) -> Report:
         """Cross-validated skill and rule count of no pruning, each method, and this estimator.
 
@@ -146,7 +152,7 @@ class Diagnosing(Training):
         >>> compared.sort("skill")["method"][0]
         'no pruning'
         """
-        rows = self._training_rows(X, y, sample_weight)
+        rows = self._training_rows(X, y, sample_weight, **roles)
         is_wide = len(rows.features) > _MOST_COLUMNS_TO_LOOK_AHEAD
         methods = {
             name: own for name, own in _METHODS.items() if not (is_wide and own.get("lookahead"))
@@ -157,7 +163,14 @@ class Diagnosing(Training):
         return trials.comparison(list(methods), found, plain_score_name(self._numeric))
 
     def stability(
-        self, X: Any, y: Any, *, resamples: int = 20, share: float = 0.7, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        resamples: int = 20,
+        share: float = 0.7,
+        sample_weight: Any = None,
+        **roles: Unpack[RoleArguments],
     ) -> Report:
         """How often each column, split and tree size recurs, over fits on a `share` of the rows.
 
@@ -165,18 +178,17 @@ class Diagnosing(Training):
         >>> found.filter(kind="column", item="Records")["share"].item()
         1.0
         """
-        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight))
+        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight, **roles))
         count, share = whole(2).check("resamples", resamples), fraction().check("share", share)
         return trials.stability(subsample_trees(learner, count, share), share)
 
     def _learners(self, rows: Labelled, changes: Iterable[Mapping[str, Any]]) -> list[Learner]:
         """A learner for each change of parameters. Those that bin alike share their bins."""
-        assert rows.target is not None
         own, learners = self._checked(), []
         prepared: list[tuple[Any, Any]] = []
         for change in changes:
             parameters = own | {name: value for name, value in change.items() if name in own}
-            plan = plan_of(parameters, rows.features, rows.target, rows.weight)
+            plan = plan_of(parameters, rows.features, rows.roles)
             source = next((source for other, source in prepared if other == plan), None)
             learners.append(learner_for(parameters, rows, source))
             prepared.append((plan, learners[-1].source))

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
-from frametree.errors import ParameterError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import FINITE, plan_of
 from frametree.files import FilePath
@@ -33,13 +32,7 @@ class Editing(FittedTree):
         'good'
         """
         model, rows = self._fitted(), self._later_rows(data, need_target=True)
-        if model.tree.target.weighted and rows.weight is None:
-            raise ParameterError(
-                "The tree was fitted with sample weights, and these rows have none, so every rate "
-                "would change. Include the weight column, or pass (X, y, weights)."
-            )
-        assert rows.target is not None
-        plan = plan_of(model.parameters, list(model.tree.column_named), rows.target, rows.weight)
+        plan = plan_of(model.parameters, list(model.tree.column_named), rows.roles)
         editor = Editor(rows.source, plan, model.parameters["criterion"])
         return Draft(self._with_tree(model.tree), editor)
 

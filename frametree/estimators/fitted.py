@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from frametree.counting.measuring import measure, watching
+from frametree.counting.measuring import measure
 from frametree.estimators.inputs import Labelled, later_rows
 from frametree.learning.criteria import importances
 from frametree.tree.measurement import Measurement
@@ -85,13 +85,15 @@ class FittedTree(BaseEstimator):
     def _tree(self) -> Tree:
         return self._fitted().tree
 
-    def _later_rows(self, data: Any, need_target: bool) -> Labelled:
+    def _later_rows(self, data: Any, need_target: bool, for_figures: bool = True) -> Labelled:
         model = self._fitted()
-        return later_rows(data, model.tree, model.named, type(self).__name__, need_target)
+        return later_rows(
+            data, model.tree, model.named, type(self).__name__, need_target, for_figures
+        )
 
     def _measure(self, data: Any, need_target: bool) -> Measurement:
         rows, tree = self._later_rows(data, need_target), self._tree()
-        return measure(watching(rows.source, tree, rows.target, rows.weight), tree)
+        return measure(rows.source, tree, rows.roles)
 
     def _settings(self) -> dict[str, str]:
         """The main parameters and any that were changed, in words for a reader."""

@@ -1,8 +1,8 @@
-"""The ways to pass rows with their target and weights, brought to one form."""
+"""The ways to pass rows with their target and other roles, brought to one form."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Final, TypedDict
 
 import numpy as np
 import polars as pl
@@ -14,56 +14,142 @@ from frametree.counting.source import Source
 from frametree.errors import ColumnError, ParameterError, listing, suggestion, warn
 from frametree.frames.tables import Cells, Table, as_cells, as_table, is_pandas, no_such_column
 from frametree.tree.model import Tree
+from frametree.tree.roles import Roles
+from frametree.tree.target import Target
+
+# The arguments that take a column's name or its values, and what a message calls each.
+_ROLE_WORDS: Final = {
+    "y": "the target",
+    "sample_weight": "the sample weights",
+    "groups": "the groups",
+    "frequency": "the frequency",
+    "exposure": "the exposure",
+}
+
+
+class RoleArguments(TypedDict, total=False):
+    """The keyword arguments of every call that takes training rows. `fit` explains them."""
+
+    features: Sequence[str] | None
+    groups: Any
+    frequency: Any
+    exposure: Any
+    amounts: Sequence[str] | None
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows, and the names under which they hold the target and weights."""
+    """Rows, and the names under which they hold each role."""
 
     source: Source
     features: Sequence[str]
-    target: str | None
-    weight: str | None
+    roles: Roles
     named: bool = True  # Whether the columns had names of their own.
     weight_is_column: bool = True
+    features_are_chosen: bool = False  # Whether the user listed them.
+
+    def remembered(self, target: Target) -> Target:
+        """The target with the names under which later tables are to hold each role."""
+        roles = self.roles
+        return replace(
+            target,
+            weight_column=roles.weight if self.weight_is_column else None,
+            groups_column=roles.groups,
+            frequency_column=roles.frequency,
+            exposure_column=roles.exposure,
+            amounts=roles.amounts,
+        )
 
 
 def labelled(
-    data: Any, y: Any, sample_weight: Any = None, source: Source | None = None
+    data: Any,
+    y: Any,
+    sample_weight: Any = None,
+    source: Source | None = None,
+    *,
+    features: Sequence[str] | None = None,
+    groups: Any = None,
+    frequency: Any = None,
+    exposure: Any = None,
+    amounts: Sequence[str] | None = None,
 ) -> Labelled:
-    """`y` and `sample_weight` are each a column's name, or values, or None."""
+    """`features` and `amounts` list names. Each other role is a name, or values, or None."""
     table = as_table(data) if is_in_memory(data) else None
     source = source or open_source(data if table is None else table)
-    names, roles = list(source.names), {}
-    for role, given in (("y", y), ("sample_weight", sample_weight)):
+    names = list(source.names)
+    arguments = zip(_ROLE_WORDS, (y, sample_weight, groups, frequency, exposure), strict=True)
+    columns: dict[str, str] = {}
+    for role, given in arguments:
         if isinstance(given, str):
-            if given not in names:
-                raise no_such_column(given, names)
-            roles[role] = given
+            _check_free(given, role, columns)
+            (columns[role],) = _listed_names(role, given, names)
         elif given is not None:
             if table is None:
                 raise ParameterError(
                     f"These rows are not in memory, so {role} must be the name of a column."
                 )
             cells = _cells(given, role, table.height)
-            roles[role] = _own_name(given, role, table, cells)
-            table = table.with_column(roles[role], cells)
-    if len(set(roles.values())) < len(roles):
-        raise ParameterError(f"{y!r} cannot be both the target and the sample weights.")
+            columns[role] = _own_name(given, role, table, cells)
+            table = table.with_column(columns[role], cells)
+    roles = Roles(
+        target=columns.get("y"),
+        weight=columns.get("sample_weight"),
+        groups=columns.get("groups"),
+        frequency=columns.get("frequency"),
+        exposure=columns.get("exposure"),
+        amounts=() if amounts is None else _listed_names("amounts", amounts, names),
+    )
+    named = table is None or table.named
+    if features is None:
+        features_used = [name for name in names if name not in columns.values()]
+    elif not (named or is_pandas(data)):
+        raise ParameterError(
+            "features= needs columns with names, and an array has none. Pass only the columns to "
+            "learn from, as in X[:, [0, 2]], or pass a frame."
+        )
+    else:
+        features_used = list(_listed_names("features", features, names))
+        for name in features_used:
+            _check_free(name, "features", columns)
     return Labelled(
         source if table is None else open_source(table),
-        [name for name in names if name not in roles.values()],
-        roles.get("y"),
-        roles.get("sample_weight"),
-        table is None or table.named,
-        isinstance(sample_weight, str),
+        features_used,
+        roles,
+        named,
+        weight_is_column=isinstance(sample_weight, str),
+        features_are_chosen=features is not None,
     )
+
+
+def _check_free(name: str, role: str, taken: dict[str, str]) -> None:
+    for other, column in taken.items():
+        if column == name:
+            raise ParameterError(
+                f"{name!r} cannot be both {_ROLE_WORDS[other]} and "
+                f"{_ROLE_WORDS.get(role, 'one of features=')}. Give it one role, or copy it."
+            )
+
+
+def _listed_names(argument: str, given: Any, names: Sequence[str]) -> tuple[str, ...]:
+    """One name or several, each once, all of which the table must have."""
+    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    known = set(names)
+    for name in listed:
+        if not isinstance(name, str):
+            raise ParameterError(
+                f"{argument}= takes a list of the names of columns, but holds {name!r}. Put the "
+                "values in the table, and name their column."
+            )
+        if name not in known:
+            raise no_such_column(name, names)
+    # A set has no order of its own that would last from one run to the next.
+    return tuple(dict.fromkeys(map(str, sorted(listed) if isinstance(given, set) else listed)))
 
 
 def _cells(given: Any, role: str, height: int) -> Cells:
     if isinstance(given, pl.DataFrame) and given.width == 1:
         return given.to_series()
-    if role == "sample_weight" and isinstance(given, int | float):
+    if role != "y" and isinstance(given, int | float):
         return np.full(height, float(given))
     if not (isinstance(given, pl.Series | pa.Array | pa.ChunkedArray) or hasattr(given, "isna")):
         # As objects, so that a list with None or NaN among its labels keeps them missing.
@@ -73,7 +159,7 @@ def _cells(given: Any, role: str, height: int) -> Cells:
         if role != "y" or len(shape) != 2 or shape[-1] != 1:
             raise ColumnError(
                 f"{role} should be a 1d array or a column's name, but has the shape {shape}. "
-                "A tree predicts one column: fit one for each."
+                + ("A tree predicts one column: fit one for each." if role == "y" else "Pass one.")
             )
         given = column_or_1d(given, warn=True)
     return as_cells(given, role)
@@ -115,8 +201,14 @@ def _has_words(names: Sequence[str]) -> bool:
     return not all(name.removeprefix("x").isdigit() for name in names)
 
 
-def later_rows(data: Any, tree: Tree, named: bool, estimator: str, need_target: bool) -> Labelled:
-    """Rows for a fitted tree: a table that holds the target, or `(X, y)`, or `(X, y, weights)`."""
+def later_rows(
+    data: Any, tree: Tree, named: bool, estimator: str, need_target: bool, for_figures: bool = True
+) -> Labelled:
+    """Rows for a fitted tree: a table that holds the target, or `(X, y)`, or `(X, y, weights)`.
+
+    They take the roles that the tree remembers. A mere score is not `for_figures`: it needs no
+    amounts, and takes rows without a frequency as one row each.
+    """
     y = weight = None
     if isinstance(data, tuple) and len(data) in (2, 3):
         data, y, weight = (*data, None)[:3]
@@ -133,7 +225,39 @@ def later_rows(data: Any, tree: Tree, named: bool, estimator: str, need_target: 
         )
     if weight is None and target.weight_column in names:
         weight = target.weight_column
-    return labelled(data, y, weight, source)
+    if for_figures and target.weighted and weight is None and y is not None:
+        column = "" if target.weight_column is None else f"Add {target.weight_column!r}, or pass"
+        raise ParameterError(
+            "The tree was fitted with sample weights, and these rows have none, so their rates "
+            f"cannot be compared with its own. {column or 'Pass'} (X, y, weights); weights of 1 "
+            "count every row alike."
+        )
+    frequency = target.frequency_column
+    if not for_figures and frequency not in names:
+        frequency = None
+    amounts = target.amounts if for_figures else ()
+    _check_has_role(names, frequency, "frequency", "Add it, with 1 where a row stands for itself.")
+    _check_has_role(names, target.exposure_column, "exposure", "Add it.")
+    for amount in amounts:
+        _check_has_role(names, amount, "amounts", "Add it; a missing value counts as 0.")
+    return labelled(
+        data,
+        y,
+        weight,
+        source,
+        groups=target.groups_column if target.groups_column in names else None,
+        frequency=frequency,
+        exposure=target.exposure_column,
+        amounts=amounts,
+    )
+
+
+def _check_has_role(names: Sequence[str], name: str | None, role: str, fix: str) -> None:
+    if name is not None and name not in names:
+        raise ColumnError(
+            f"The tree was fitted with {role}={name!r}, and these rows have no such column, so "
+            f"their figures cannot be counted. {fix}"
+        )
 
 
 def check_has_columns(rows: Labelled, features: Sequence[str], what: str) -> None:

@@ -11,6 +11,8 @@ import numpy as np
 from frametree.counting.plan import Plan
 from frametree.errors import ParameterError, suggestion
 from frametree.learning.settings import Settings
+from frametree.targets.families import Classes, Poisson, SquaredError
+from frametree.tree.roles import Roles
 
 MAX_BINS: Final = 65_535
 _HUGE: Final = 1e150  # Past this, a price or a prediction could not be squared.
@@ -140,6 +142,7 @@ _ALLOWED: Final = {
     "lookahead": Allowed(lambda value: isinstance(value, bool | np.bool_), "True or False"),
 }
 _CRITERIA: Final = {False: _one_of("gini", "entropy", "log_loss"), True: _one_of("squared_error")}
+_FAMILIES: Final = {"squared_error": SquaredError(), "poisson": Poisson()}
 _SETTINGS: Final = frozenset(field.name for field in fields(Settings))
 
 
@@ -179,9 +182,7 @@ def settings_of(parameters: Mapping[str, Any], features: Sequence[str]) -> Setti
     return Settings(**own, exact=parameters["max_bins"] is None)
 
 
-def plan_of(
-    parameters: Mapping[str, Any], features: Sequence[str], target: str, weight: str | None
-) -> Plan:
+def plan_of(parameters: Mapping[str, Any], features: Sequence[str], roles: Roles) -> Plan:
     listed = parameters["categorical_features"] or []
     if isinstance(listed, str):
         listed = [listed]
@@ -189,9 +190,8 @@ def plan_of(
         listed = [name for name, is_listed in zip(features, listed, strict=True) if is_listed]
     return Plan(
         tuple(features),
-        target,
-        parameters["criterion"] == "squared_error",
-        weight,
+        roles,
+        _FAMILIES.get(parameters["criterion"], Classes(())),
         parameters["max_bins"],
         parameters["significance"] is not None,
         _by_name("cuts", parameters["cuts"] or {}, features),

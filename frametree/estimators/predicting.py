@@ -5,18 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from sklearn.metrics import accuracy_score, r2_score
 
-from frametree.counting.measuring import rule_summaries, watching
-from frametree.counting.memory.frame import FrameSource, read_weights
+from frametree.counting.measuring import measure
 from frametree.counting.opening import is_in_memory, scored
-from frametree.counting.plan import Plan
-from frametree.counting.target_checks import check_target
 from frametree.errors import ColumnTypeError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import aligned, labelled
 from frametree.frames.tables import Table, as_table, is_pandas
-from frametree.frames.values import as_categories, describe_cells
 from frametree.tree.outputs import all_outputs, choose_output
 from frametree.tree.routing.expressions import output_expression, rule_expression
 from frametree.tree.routing.rows import leaf_values
@@ -103,16 +98,6 @@ class Predicting(FittedTree):
         True
         """
         tree = self._tree()
-        rows = self._later_rows((X, y, sample_weight), need_target=True)
-        if not is_in_memory(X):
-            source = watching(rows.source, tree, rows.target, rows.weight)
-            return plain_score(tree, rule_summaries(source, tree))
-        # Through scikit-learn, because a class that training never saw is simply a miss here.
-        assert isinstance(rows.source, FrameSource) and rows.target is not None
-        table, plan = rows.source.table, Plan((), None, self._numeric, rows.weight)
-        rows.source.prepare(plan)  # It refuses an empty table and unusable weights.
-        truth = as_categories(table.cells(rows.target))
-        check_target(describe_cells(rows.target, truth), truth.null_count(), len(truth), plan)
-        weights = None if rows.weight is None else read_weights(table, rows.weight)
-        metric = r2_score if self._numeric else accuracy_score
-        return float(metric(truth.to_numpy(), self.predict(X), sample_weight=weights))
+        rows = self._later_rows((X, y, sample_weight), need_target=True, for_figures=False)
+        # A class that training never saw is simply a miss.
+        return plain_score(tree, measure(rows.source, tree, rows.roles, new_classes=True).by_rule)

@@ -1,16 +1,22 @@
 """The methods that fit a tree and cut it back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Final, Self
+from typing import Any, Final, Self, Unpack
 
 from sklearn.utils import Bunch
 
-from frametree.counting.measuring import rule_summaries, watching
+from frametree.counting.measuring import measure
 from frametree.counting.source import CountSource
 from frametree.errors import ColumnError, ParameterError, warn
 from frametree.estimators.fitted import FittedTree, Model
-from frametree.estimators.inputs import Labelled, check_has_columns, labelled, later_rows
+from frametree.estimators.inputs import (
+    Labelled,
+    RoleArguments,
+    check_has_columns,
+    labelled,
+    later_rows,
+)
 from frametree.estimators.parameters import checked, plan_of, settings_of, whole
 from frametree.learning.fitting import Fit, Learner
 from frametree.learning.pruning import subtrees
@@ -38,23 +44,54 @@ class Training(FittedTree):
         """
         return cls(**{**NO_LIMITS, "max_bins": None, **params})
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, validation: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        validation: Any = None,
+        *,
+        features: Sequence[str] | None = None,
+        groups: Any = None,
+        frequency: Any = None,
+        exposure: Any = None,
+        amounts: Sequence[str] | None = None,
+    ) -> Self:
         """Learn the tree. If that fails, an earlier fit stays as it was.
 
         Args:
             X: A Polars or pandas frame, Arrow table, NumPy array, `LazyFrame`, `SqlTable` or
-                Spark frame. Every column but the target and the weights is learned from.
+                Spark frame. Every column that has no other role is learned from.
             y: The target: a column's name, or one value for each row.
             sample_weight: Likewise. Only relative size matters, and zero leaves a row out.
             validation: For `pruning`, rows to judge by in place of `validation_fraction`: a table
                 with the target in it, or a pair `(X, y)`.
+            features: The names of the only columns to learn from.
+            groups: A column's name or values, such as a customer's number. Rows of one group are
+                not independent: the significance test allows for that, and held-out rows and
+                folds keep each group whole.
+            frequency: A column's name or values: how many rows each row stands for. The tree and
+                its figures are those of the expanded table.
+            exposure: A column's name or values, for `criterion="poisson"`. The target is then a
+                count, and each rule predicts its rate for one unit of exposure.
+            amounts: The names of columns to total for each rule, and by class. They may also be
+                features, and never change the tree.
 
         >>> from frametree import FrameTreeClassifier
         >>> FrameTreeClassifier(min_samples_leaf=0.02).fit(loans, "Status").min_samples_leaf_
         90
         """
         parameters = self._checked()
-        rows = self._training_rows(X, y, sample_weight)
+        rows = self._training_rows(
+            X,
+            y,
+            sample_weight,
+            features=features,
+            groups=groups,
+            frequency=frequency,
+            exposure=exposure,
+            amounts=amounts,
+        )
         learner = learner_for(parameters, rows)
         if validation is not None:
             learner = self._with_validation(learner, validation, rows)
@@ -66,18 +103,21 @@ class Training(FittedTree):
             "min_impurity_decrease": float(fit.limits.impurity_decrease),
             "ccp_alpha": float(fit.alpha),
         }
-        return self._adopt(Model(_finished(fit.tree, rows), parameters, resolved, rows.named))
+        tree = _with_totals(fit.tree, rows)
+        return self._adopt(Model(_finished(tree, rows), parameters, resolved, rows.named))
 
     def _checked(self, **changes: Any) -> dict[str, Any]:
         return checked(self.get_params(deep=False) | changes, self._numeric)
 
-    def _training_rows(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
+    def _training_rows(
+        self, X: Any, y: Any, sample_weight: Any, **roles: Unpack[RoleArguments]
+    ) -> Labelled:
         if y is None:
             raise ParameterError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Name the target column, as in fit(data, 'status'), or pass its values."
             )
-        rows = labelled(X, y, sample_weight)
+        rows = labelled(X, y, sample_weight, **roles)
         if not rows.features:
             # scikit-learn's tools look for these words.
             shape = getattr(X, "shape", ("n",))[0], 0
@@ -95,22 +135,26 @@ class Training(FittedTree):
             )
         columns = tuple(bins.column for bins in learner.source.survey.bins)
         bare = _finished(Tree(columns, learner.target, ()), rows, numbered=False)
-        held = later_rows(validation, bare, rows.named, type(self).__name__, need_target=True)
+        held = later_rows(
+            validation, bare, rows.named, type(self).__name__, need_target=True, for_figures=False
+        )
         check_has_columns(held, rows.features, "validation")
 
         def measured(tree: Tree) -> dict[int, Summary]:
-            return rule_summaries(watching(held.source, tree, held.target, held.weight), tree)
+            return dict(measure(held.source, tree, held.roles).by_rule)
 
         return replace(learner, validation=measured)
 
-    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any = None, sample_weight: Any = None, **roles: Unpack[RoleArguments]
+    ) -> Any:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each.
 
         >>> path = tree.cost_complexity_pruning_path(loans, "Status")
         >>> path.ccp_alphas[0].item(), path.impurities[-1].round(3).item()
         (0.0, 0.405)
         """
-        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight))
+        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight, **roles))
         path = learner.path(learner.before_complexity(learner.everything).tree)
         return Bunch(ccp_alphas=path.alphas, impurities=path.costs)
 
@@ -141,14 +185,27 @@ class Training(FittedTree):
 def learner_for(
     parameters: Mapping[str, Any], rows: Labelled, source: CountSource | None = None
 ) -> Learner:
-    assert rows.target is not None
+    assert rows.roles.target is not None
     settings = settings_of(parameters, rows.features)
-    source = source or rows.source.prepare(
-        plan_of(parameters, rows.features, rows.target, rows.weight)
-    )
-    outcome, column = source.survey.outcome, rows.weight if rows.weight_is_column else None
-    target = Target(rows.target, outcome.classes, (), outcome.weighted, column)
+    source = source or rows.source.prepare(plan_of(parameters, rows.features, rows.roles))
+    layout = source.survey.outcome
+    weighted = layout.weighted and rows.roles.weight is not None
+    target = rows.remembered(Target(rows.roles.target, layout.classes, weighted=weighted))
     return Learner(source, target, settings)
+
+
+def _with_totals(tree: Tree, rows: Labelled) -> Tree:
+    """Amounts and exposure are totalled once the tree is grown, so that they cannot change it."""
+    if not rows.roles.amounts and rows.roles.exposure is None:
+        return tree
+    tree = tree.numbered()
+    counted = tree.summaries(measure(rows.source, tree, rows.roles).by_rule)
+    return tree.with_summaries(
+        [
+            replace(node.summary, amounts=seen.amounts, exposure=seen.exposure)
+            for node, seen in zip(tree.nodes, counted, strict=True)
+        ]
+    )
 
 
 def _finished(tree: Tree, rows: Labelled, numbered: bool = True) -> Tree:

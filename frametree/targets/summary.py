@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 
 Label = str | int | float | bool
 
@@ -19,6 +20,9 @@ class Summary:
     means: tuple[float, ...]
     variance: float
     squared_weights: float | None = None  # Their sum. None: every row weighs the same.
+    # Plain totals, which like `rows` take no notice of sample weights.
+    amounts: tuple[tuple[float, ...], ...] = ()  # By [amount, class]. A number is one class.
+    exposure: float | None = None
 
     @classmethod
     def of_classes(
@@ -50,7 +54,19 @@ class Summary:
             for ours, theirs in zip(self.means, other.means, strict=True)
         )
         variance = (self.squared_error(means) + other.squared_error(means)) / weight
-        squared_weights = None
-        if self.squared_weights is not None and other.squared_weights is not None:
-            squared_weights = self.squared_weights + other.squared_weights
-        return Summary(self.rows + other.rows, weight, means, variance, squared_weights)
+        return Summary(
+            rows=self.rows + other.rows,
+            weight=weight,
+            means=means,
+            variance=variance,
+            squared_weights=_sum_if_known(self.squared_weights, other.squared_weights),
+            amounts=tuple(
+                tuple(map(add, ours, theirs))
+                for ours, theirs in zip(self.amounts, other.amounts, strict=False)
+            ),
+            exposure=_sum_if_known(self.exposure, other.exposure),
+        )
+
+
+def _sum_if_known(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else first + second

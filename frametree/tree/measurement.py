@@ -1,7 +1,7 @@
 """What a tree's rules hold in some other table: a holdout, or next month's rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from frametree.tree.target import Summary
 
@@ -13,3 +13,6 @@ class Measurement:
     # Rows by column name: for each used column, and for each used categorical column.
     missing: Mapping[str, int]
     unnamed: Mapping[str, int]  # Values outside the column's `levels`.
+    # By rule, the rows whose outcome is not known yet, if such rows were allowed. They are not in
+    # `by_rule`, and their `means` are empty.
+    unknown: Mapping[int, Summary] = field(default_factory=dict)

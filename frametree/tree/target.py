@@ -18,6 +18,12 @@ class Target:
     prices: Prices = ()
     weighted: bool = False  # Whether the rows had sample weights.
     weight_column: str | None = None
+    groups_column: str | None = None
+    frequency_column: str | None = None
+    exposure_column: str | None = None
+    amounts: tuple[str, ...] = ()  # The columns that each summary totals.
+    # How many times the groups multiply the variance of the target's mean. 1 without groups.
+    design_effect: float = 1.0
 
     @cached_property
     def family(self) -> TargetFamily:

@@ -11,13 +11,17 @@ from frametree.counting.plan import Plan
 from frametree.counting.source import WideBins
 from frametree.counting.subsets import RowSubset
 from frametree.frames.tables import as_table
+from frametree.targets.families import Classes, SquaredError
+from frametree.tree.roles import Roles
 from frametree.tree.splits import InSet, Threshold
 from tests.tables import AWKWARD, awkward, classes, numbers
 
+ONLY_TARGET = Roles("y")
 
-def prepared(frame, **options):
+
+def prepared(frame, roles=ONLY_TARGET, **options):
     features = tuple(name for name in frame.columns if name not in ("y", "w"))
-    return FrameSource(as_table(frame)).prepare(Plan(features, "y", **options))
+    return FrameSource(as_table(frame)).prepare(Plan(features, roles, **options))
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -45,11 +49,15 @@ def test_bins_are_in_order_and_ignore_the_order_of_rows(kind):
 def test_counts_are_those_of_a_plain_loop(numeric, weighted):
     frame = (numbers if numeric else classes)(rows=2_500)
     frame = frame.with_columns(w=(pl.col("age") % 4 + 1) / 4 if weighted else 1.0)
-    source = prepared(frame, numeric=numeric, weight="w" if weighted else None)
+    source = prepared(
+        frame,
+        roles=Roles("y", "w" if weighted else None),
+        family=SquaredError() if numeric else Classes(()),
+    )
     survey, centres = source.survey, np.array([5.0, -5.0, 0.0]) * numeric
     ((poor, rich),) = source.divide([(source.root(RowSubset(0)), Threshold("income", 2e4, True))])
     (sides,) = source.divide([(rich, InSet("region", frozenset({"east"}), False))])
-    counts = source.count([poor, *sides], centres, 3).counts
+    counts = source.count([poor, *sides], centres, 3).histograms
     expected = np.zeros_like(counts)
     for at, row in enumerate(frame.iter_rows(named=True)):
         node = 0 if (row["income"] or 0) <= 2e4 else 1 if row["region"] == "east" else 2

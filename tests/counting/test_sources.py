@@ -12,6 +12,7 @@ from frametree.counting.measuring import EVERYTHING
 from frametree.counting.opening import SqlTable, open_source
 from frametree.counting.plan import Plan
 from frametree.errors import ColumnError
+from frametree.tree.roles import Roles
 from frametree.tree.splits import Threshold
 from tests.counting.sources import (
     assert_same_tree,
@@ -34,7 +35,7 @@ def fit_both(home, frame, estimator, target="y", **options):
 
 def test_every_slot_of_every_kind_holds_the_same_counts(home):
     frame, held = home.hold(CLASSES)
-    plan = Plan(tuple(frame.drop("y").columns), "y", categorical=frozenset({"label"}))
+    plan = Plan(tuple(frame.drop("y").columns), Roles("y"), categorical=frozenset({"label"}))
     ours, theirs = (open_source(rows).prepare(plan) for rows in (held, frame))
     assert not ours.in_memory
 

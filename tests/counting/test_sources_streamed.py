@@ -11,6 +11,7 @@ from frametree.counting.measuring import EVERYTHING
 from frametree.counting.opening import open_source
 from frametree.counting.plan import Plan
 from frametree.errors import ColumnError, ColumnTypeError, SourceError
+from frametree.tree.roles import Roles
 from tests.counting.sources import assert_same_tree, few_valued, smooth
 
 SMOOTH = smooth(5_000).drop("amount")
@@ -19,7 +20,7 @@ SMOOTH = smooth(5_000).drop("amount")
 def test_a_short_stream_is_read_once_and_fitted_in_memory(tmp_path):
     SMOOTH.write_parquet(tmp_path / "t.parquet")
     lazy, options = pl.scan_parquet(tmp_path / "t.parquet"), {"pruning": "validation"}
-    assert open_source(lazy).prepare(Plan(("normal",), "y")).in_memory
+    assert open_source(lazy).prepare(Plan(("normal",), Roles("y"))).in_memory
     assert_same_tree(*(FrameTreeClassifier(**options).fit(rows, "y") for rows in (lazy, SMOOTH)))
 
 
@@ -46,7 +47,7 @@ def test_common_categories_are_counted_exactly_among_too_many(streaming, monkeyp
 
 
 def test_folds_share_out_each_class(streaming):
-    source = open_source(SMOOTH.lazy()).prepare(Plan(("normal",), "y"))
+    source = open_source(SMOOTH.lazy()).prepare(Plan(("normal",), Roles("y")))
 
     def class_rows(part):
         return source.totals([source.root(part)], np.zeros(1))[0][0, :, 0]

@@ -10,9 +10,11 @@ from frametree.counting.lazy.batches import Stream, reading
 from frametree.counting.lazy.streamed import StreamedRows
 from frametree.counting.lazy.survey import Surveyor
 from frametree.counting.memory.frame import FrameSource
+from frametree.counting.memory.tally import tally
 from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
 from frametree.counting.source import CountSource
+from frametree.counting.tallies import Tally, TallyRequest
 from frametree.frames.columns import Column, check_same_kind, describe_dtype
 from frametree.frames.tables import as_table, no_such_column
 from frametree.tree.model import Tree
@@ -47,6 +49,17 @@ class LazySource:
                     return StreamedRows(stream, plan, survey, surveyor.rows, surveyor.heaviest)
         whole = pl.concat(held, rechunk=True) if held else pl.DataFrame(schema=schema)
         return FrameSource(as_table(whole)).prepare(plan)
+
+    def tally(self, request: TallyRequest) -> Tally:
+        schema = {name: self._dtype(name) for name in request.names}
+        # Tallying no rows checks the columns' types.
+        facts = tally(as_table(pl.DataFrame(schema=schema)), request).facts
+        segments = []
+        for batch in Stream(self._frame, self.names).batches(schema, "measuring"):
+            own = tally(as_table(batch), request)
+            facts += own.facts
+            segments += own.segments
+        return Tally(facts, segments)
 
     def preview(self, plan: Plan) -> Preview:
         with reading():

@@ -103,7 +103,7 @@ class StreamedRows(ScannedRows):
                 weights = as_floats(frame[plan.weight]) / self.heaviest
             found = leaf_values(tree, as_table(frame), by_node)
             if not part.is_everything:
-                classes = np.zeros(len(frame), np.uint8) if outcome.numeric else targets
+                classes = np.zeros(len(frame), np.uint8) if outcome.has_deviations else targets
                 found[~_in_part(part, classes, passed)] = none
             yield _Batch(frame, found, targets, weights)
         if rows != self.rows:
@@ -116,7 +116,7 @@ class StreamedRows(ScannedRows):
         labels = as_categories(frame[self.plan.target])
         if labels.has_nulls():
             raise changed_between_scans()
-        if outcome.numeric:
+        if outcome.has_deviations:
             return as_floats(labels)
         classes = class_numbers(outcome.classes, labels)
         if classes.max() >= outcome.width:
@@ -178,7 +178,7 @@ class _Lens:
             {
                 "window": window,
                 "step": values if self._exact else np.ceil(in_steps - NUDGE),
-                "side": deviations > 0 if self._outcome.numeric else targets,
+                "side": deviations > 0 if self._outcome.has_deviations else targets,
                 "low": values,
                 "high": values,
             }
@@ -193,7 +193,7 @@ class _Lens:
     def detail(self) -> BinContents:
         (groups,) = self._groups
         windows, sides = (groups[name].to_numpy().astype(np.intp) for name in ("window", "side"))
-        classes = np.zeros_like(sides) if self._outcome.numeric else sides
+        classes = np.zeros_like(sides) if self._outcome.has_deviations else sides
         lows, highs = (ticks_of(groups[name])[0] for name in ("low", "high"))
         sums = groups.select(self._sums).to_numpy().T
         return joined_groups(self._outcome, windows, classes, lows, highs, sums)

@@ -14,7 +14,6 @@ from frametree.counting.lazy.batches import Stream
 from frametree.counting.lazy.sketches import CategoryCounts, Histogram, MissingCount
 from frametree.counting.levels import LOOKED_AT, level_bins, warn_if_misread
 from frametree.counting.memory.frame import as_floats
-from frametree.counting.outcome import Outcome
 from frametree.counting.plan import Plan
 from frametree.counting.source import Survey
 from frametree.frames.columns import Column, describe_dtype
@@ -63,7 +62,7 @@ class Surveyor:
         if plan.weight is not None:
             target_checks.check_weights(plan.weight, self._unusable, self.rows, self._all_rows)
         weighted = plan.weight is not None and self._lightest < self.heaviest
-        outcome = Outcome(weighted=weighted)
+        outcome = plan.layout((), weighted)
         if plan.target is not None:
             target_checks.check_target(
                 self._found(plan.target), self._missing_targets, self.rows, plan
@@ -72,7 +71,7 @@ class Surveyor:
             classes = (
                 () if plan.numeric else target_checks.classes_of(plan.target, self._labels, plan)
             )
-            outcome = Outcome(classes, plan.numeric, weighted)
+            outcome = plan.layout(classes, weighted)
         self._recount(stream)
         return Survey(tuple(map(self._bins, self._columns)), outcome, self._total / self.rows)
 

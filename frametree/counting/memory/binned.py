@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from frametree.counting.memory.grouping import sum_by_slot
-from frametree.counting.outcome import Power
 from frametree.counting.source import BinContents, Counts, Survey, WideBins
 from frametree.counting.subsets import RowSubset, places_in_order
 from frametree.frames.columns import Column
 from frametree.frames.tables import Table
 from frametree.frames.values import ticks_of
+from frametree.targets.sums import Power
 from frametree.threads import map_in_threads
 from frametree.tree.routing.sides import Values
 from frametree.tree.splits import Split
@@ -141,17 +141,17 @@ class BinnedRows:
         def in_order(rows: np.ndarray) -> np.ndarray:
             if self.weights is None:
                 return rows[self.targets[rows].argsort()]
-            if not self.survey.outcome.numeric:
+            if not self.survey.outcome.has_deviations:
                 return rows[self.weights[rows].argsort()]
             return rows[np.lexsort((self.weights[rows], self.targets[rows]))]
 
         regions = map_in_threads(in_order, regions, _work(regions))
-        if self.survey.outcome.numeric:
+        if self.survey.outcome.has_deviations:
             centres = np.array([self.targets[r[len(r) // 2]] if len(r) else 0.0 for r in regions])
         return self._sums(regions, centres), centres
 
     def _classes(self, rows: np.ndarray | slice) -> np.ndarray:
-        if not self.survey.outcome.numeric:
+        if not self.survey.outcome.has_deviations:
             return self.targets[rows]
         return np.zeros(self.table.height if isinstance(rows, slice) else len(rows), np.uint8)
 
@@ -166,7 +166,7 @@ class BinnedRows:
         known: dict[Power, np.ndarray] = {}
         if self.weights is not None:
             known[1, 0] = self.weights[rows]
-        if self.survey.outcome.numeric:
+        if self.survey.outcome.has_deviations:
             known[0, 1] = self.targets[rows] - (
                 centres.repeat(sizes) if len(sizes) != 1 else centres
             )
@@ -218,7 +218,7 @@ class BinnedRows:
     ) -> np.ndarray:
         """For rows that are sorted by window, given each window's centre."""
         outcome = self.survey.outcome
-        sizes = np.bincount(window, minlength=len(centres)) if outcome.numeric else centres
+        sizes = np.bincount(window, minlength=len(centres)) if outcome.has_deviations else centres
         amounts = self._amounts(rows, sizes, centres, outcome.bin_powers[1:])
         return outcome.stats(self._add_up(rows, groups, count, amounts))
 

@@ -11,9 +11,10 @@ from frametree.counting.bins import Bins
 from frametree.counting.levels import LOOKED_AT, level_bins, warn_if_misread
 from frametree.counting.memory.binned import BinnedRows
 from frametree.counting.memory.quantiles import bin_ordered
-from frametree.counting.outcome import Outcome
+from frametree.counting.memory.tally import tally
 from frametree.counting.plan import Plan
 from frametree.counting.source import Survey
+from frametree.counting.tallies import Tally, TallyRequest
 from frametree.frames.columns import Column
 from frametree.frames.tables import Cells, Table
 from frametree.frames.values import as_categories, describe_cells, positions_in
@@ -29,6 +30,9 @@ class FrameSource:
     def names(self) -> Sequence[str]:
         return self.table.names
 
+    def tally(self, request: TallyRequest) -> Tally:
+        return tally(self.table, request)
+
     def prepare(self, plan: Plan) -> BinnedRows:
         table, weights = self.table, None
         target_checks.check_some_rows(table.height)
@@ -42,9 +46,9 @@ class FrameSource:
                 table, weights = table.filtered(weights > 0), weights[weights > 0]
             weights = None if weights.min() == weights.max() else weights / weights.max()
         classes, values = _read_target(table, plan)
-        outcome = Outcome(classes, plan.numeric and plan.target is not None, weights is not None)
+        outcome = plan.layout(classes, weights is not None)
         bins, slots = _bin_features(table, _with_declared(plan, table))
-        centre = float(values.mean()) if outcome.numeric else 0.0
+        centre = float(values.mean()) if outcome.has_deviations else 0.0
         survey = Survey(bins, outcome, centre, table.height)
         return BinnedRows(survey, table, slots, values, weights, trained_columns(plan))
 

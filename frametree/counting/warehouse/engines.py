@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Final
 
 from frametree.errors import SourceError, listing
+from frametree.frames.columns import Column, Kind
 from frametree.sql import dialects
 from frametree.sql.dialects import Dialect
 
@@ -38,6 +39,14 @@ class Engine:
     zoned_as_seconds: bool = False  # A subquery would pass it through local time, which repeats.
     types_need_a_scan: bool = False
     most_keys: int = 100  # In one query.
+
+    def seconds(self, moment: Column) -> str:
+        """The template that makes a double of a date, datetime or time."""
+        if moment.zoned:
+            return self.zoned
+        return {Kind.DATE: self.date, Kind.DATETIME: self.datetime, Kind.TIME: self.time}[
+            moment.kind
+        ]
 
     @property
     def most_extents(self) -> int:
@@ -108,6 +117,11 @@ _ENGINES: Final = (
         distinct="size(collect_set({x}))",
     ),
 )
+
+
+def fence_for(dialect: Dialect) -> str:
+    """The engine's fence, which a dialect that cannot count in place does without."""
+    return next((engine.fence for engine in _ENGINES if engine.dialect == dialect), "")
 
 
 def engine_for(dialect: Dialect) -> Engine:

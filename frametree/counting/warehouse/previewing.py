@@ -6,7 +6,6 @@ import numpy as np
 
 from frametree.counting.bins import Bins
 from frametree.counting.measuring import EVERYTHING
-from frametree.counting.outcome import Outcome
 from frametree.counting.paths import Path
 from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
@@ -50,7 +49,7 @@ def _tally(survey: SurveyQueries) -> str:
 
     is_text = relation.target is not None and relation.target.column.kind is Kind.TEXT
     classes: tuple[Label, ...] = () if plan.numeric else ("a", "b") if is_text else (0, 1)
-    outcome = Outcome(classes, plan.numeric, plan.weight is not None)
+    outcome = plan.layout(classes, plan.weight is not None)
     numbers = {label: at for at, label in enumerate(classes)}
     router = Router(relation, outcome, numbers, 1.0, relation.columns)
     keys = [key(field) for field in relation.features.values()][: relation.engine.most_keys]

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from frametree.counting.outcome import Outcome, Power
 from frametree.counting.paths import Path, routing_tree
 from frametree.counting.plan import Plan
 from frametree.counting.subsets import PRIME, RowSubset, scrambling_terms
@@ -20,6 +19,7 @@ from frametree.sql.writing.case import CaseWriter, Options
 from frametree.sql.writing.conditions import as_double
 from frametree.sql.writing.literals import literal
 from frametree.sql.writing.names import identifier
+from frametree.targets.sums import Power, SumLayout
 from frametree.tree.outputs import Output
 
 
@@ -96,7 +96,7 @@ class Router:
     """Writes the rows with the columns `region`, `label`, `weight` and `deviation`."""
 
     relation: Relation
-    outcome: Outcome
+    outcome: SumLayout
     class_numbers: Mapping[Level, int]  # Of the target's values.
     heaviest: float
     columns: Mapping[str, Column]  # As the splits know them.
@@ -121,7 +121,7 @@ class Router:
         items.append(f"{self._label} AS label")
         if self.outcome.weighted and relation.weight:
             items.append(f"{relation.weight.number} / {double(self.heaviest, engine)} AS weight")
-        if self.outcome.numeric and relation.target:
+        if self.outcome.has_deviations and relation.target:
             centre = by_region([*centres.tolist(), 0.0].__getitem__)
             items.append(f"{relation.target.number} - {centre} AS deviation")
         return nested(select(items, rows, engine.fence), "routed")
@@ -136,7 +136,7 @@ class Router:
     def _label(self) -> str:
         """NULL for a class that the survey did not see."""
         target, dialect = self.relation.target, self.relation.engine.dialect
-        if target is None or self.outcome.numeric:
+        if target is None or self.outcome.has_deviations:
             return "0"
         whole = target.column.kind is Kind.BOOLEAN
         whens = (
@@ -169,5 +169,5 @@ class Router:
 
 
 def amount(power: Power) -> str:
-    """One of the powers that `Outcome` lists, for a routed row."""
+    """One of the powers that `SumLayout` lists, for a routed row."""
     return " * ".join(["weight"] * power[0] + ["deviation"] * power[1])

@@ -3,9 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from frametree.frames.columns import Column, Kind, Level, parse_cut, restate_cut
+from frametree.frames.columns import Column, Kind, Level, check_same_kind, parse_cut, restate_cut
+from frametree.sql.reading.schema import Schema
+from frametree.sql.writing.case import CaseWriter, Options
 from frametree.tree.model import Tree
 from frametree.tree.splits import InSet, Split, Threshold
+
+
+def case_writer(tree: Tree, schema: Schema, alias: str | None) -> CaseWriter:
+    """Writes the tree's outputs over the table's own columns."""
+    found = {trained.name: schema.read_as(trained.name, trained) for trained in tree.used_columns}
+    for trained in tree.used_columns:
+        check_same_kind(trained, found[trained.name])
+    names = {name: column.name for name, column in found.items()}
+    options = Options(names, exact_text=True, alias=alias)
+    return CaseWriter(restated(tree, found), schema.dialect, options)
 
 
 def restated(tree: Tree, held: Mapping[str, Column]) -> Tree:

@@ -9,18 +9,18 @@ from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
 from frametree.counting.progress import Progress
 from frametree.counting.source import CountSource
+from frametree.counting.tallies import Tally, TallyRequest
 from frametree.counting.warehouse.counted import CountedRows
 from frametree.counting.warehouse.engines import engine_for
 from frametree.counting.warehouse.grouping import select
 from frametree.counting.warehouse.previewing import preview
 from frametree.counting.warehouse.relation import Relation
-from frametree.counting.warehouse.restating import restated
+from frametree.counting.warehouse.restating import case_writer
 from frametree.counting.warehouse.survey import Surveyor
 from frametree.counting.warehouse.table import SqlTable
+from frametree.counting.warehouse.tally import TallyQuery
 from frametree.errors import ColumnError
-from frametree.frames.columns import check_same_kind
 from frametree.sql.reading.schema import Schema, describe
-from frametree.sql.writing.case import CaseWriter, Options
 from frametree.sql.writing.names import identifier, name_key
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
@@ -65,6 +65,11 @@ class SqlSource:
         surveyor = Surveyor(self._relation(plan), plan, scan)
         return CountedRows(*surveyor.run(), scan, surveyor.rows, plan.exact)
 
+    def tally(self, request: TallyRequest) -> Tally:
+        query = TallyQuery(self.table.as_sql("src"), self._schema, request)
+        with Progress().scan("measuring"):
+            return query.read(self._fetch(query.sql()))
+
     def preview(self, plan: Plan) -> Preview:
         return preview(self._relation(plan), plan)
 
@@ -86,9 +91,5 @@ class SqlSource:
                     f"Scoring adds {out.name!r}, which {dialect.name} cannot tell from {other!r}. "
                     "Rename that column or class, or pass prefix='tree_'."
                 )
-        found = {c.name: self._schema.read_as(c.name, c) for c in tree.used_columns}
-        for trained in tree.used_columns:
-            check_same_kind(trained, found[trained.name])
-        options = Options({n: c.name for n, c in found.items()}, exact_text=True, alias=alias)
-        writer = CaseWriter(restated(tree, found), dialect, options)
+        writer = case_writer(tree, self._schema, alias)
         return [f"{writer.write(out, 1)} AS {identifier(out.name, dialect)}" for out in outputs]

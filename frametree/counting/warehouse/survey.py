@@ -11,7 +11,6 @@ from frametree.counting import target_checks
 from frametree.counting.bins import Bins, as_ticks
 from frametree.counting.levels import LOOKED_AT, level_bins, warn_if_misread
 from frametree.counting.memory.frame import trained_columns
-from frametree.counting.outcome import Outcome
 from frametree.counting.plan import Plan
 from frametree.counting.source import Survey, changed_between_scans
 from frametree.counting.warehouse.fields import Field
@@ -49,10 +48,8 @@ class Surveyor:
             self._read_extents(fields, self._scan(query, "survey"))
         found = self._count_values()
         weights = self._extents[relation.weight] if relation.weight else Extent(0, 1.0, 1.0)
-        outcome, numbers = Outcome(weighted=weights.least < weights.greatest), {}
-        if relation.target and plan.numeric:
-            outcome = replace(outcome, numeric=True)
-        elif target := relation.target:
+        outcome, numbers = plan.layout((), weights.least < weights.greatest), {}
+        if (target := relation.target) and not plan.numeric:
             values = sorted(_counts(target, found[target, "values"]))
             labels = list(map(bool, values)) if target.column.kind is Kind.BOOLEAN else values
             outcome = replace(

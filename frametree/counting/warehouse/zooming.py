@@ -9,12 +9,12 @@ import numpy as np
 
 from frametree.counting.bins import as_ticks
 from frametree.counting.details import NUDGE, step_of
-from frametree.counting.outcome import Outcome
 from frametree.counting.warehouse.engines import Engine
 from frametree.counting.warehouse.fields import HUGE, Field, double
 from frametree.counting.warehouse.grouping import first_of, nested, select
 from frametree.counting.warehouse.relation import amount
 from frametree.counting.warehouse.slots import Slotting, value_key
+from frametree.targets.sums import SumLayout
 
 _STEPS: Final = 64  # At least, in a window. Each comes back as a row for each class.
 
@@ -34,7 +34,7 @@ class Zoom:
     """The regions of the query are numbered as `looks` are."""
 
     engine: Engine
-    outcome: Outcome
+    outcome: SumLayout
     looks: Sequence[Look]
     exact: bool
 
@@ -62,7 +62,9 @@ class Zoom:
     def query(self, routed: str) -> str:
         """Each group's pane, side, least and greatest (as a number and as text), rows and sums."""
         fields = [slotting.field for slotting in self._regions]
-        side = "CASE WHEN deviation > 0 THEN 1 ELSE 0 END" if self.outcome.numeric else "label"
+        side = (
+            "CASE WHEN deviation > 0 THEN 1 ELSE 0 END" if self.outcome.has_deviations else "label"
+        )
         items = ["pane", f"{side} AS side"]
         for field, test in zip(fields, self._regions.values(), strict=True):
             items.append(f"{first_of([(f'pane >= 0 AND {test}', field.value)])} AS v_{field.x}")
@@ -79,7 +81,9 @@ class Zoom:
         """Rows outside the windows get the pane -1, and stay so that all the rows are counted."""
         outcome, regions, fence = self.outcome, self._regions, self.engine.fence
         carried = ["region", "label", *["weight"] * outcome.weighted]
-        carried += ["deviation"] * outcome.numeric + [slotting.field.x for slotting in regions]
+        carried += ["deviation"] * outcome.has_deviations + [
+            slotting.field.x for slotting in regions
+        ]
         slot = first_of([(test, slotting.key.sql) for slotting, test in regions.items()])
         cell = f"region * {self._stride} + {slot} AS cell"
         slotted = nested(select([*carried, cell], routed, fence), "slotted")
@@ -107,7 +111,7 @@ class Zoom:
                 at, slot = divmod(pane, stride)
                 look = self.looks[at]
                 low, high = map(look.slotting.field.read, rest[texts[at] : 4 : 2])
-                label = 0 if self.outcome.numeric else int(side)
+                label = 0 if self.outcome.has_deviations else int(side)
                 group = look.windows[slot], label, low, high, *rest[4:]
                 found.setdefault(look.column, []).append(group)
         columns = {look.column: look.slotting.bins.column for look in self.looks}

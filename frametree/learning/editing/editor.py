@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from frametree.counting.measuring import measure, rule_summaries, watching
+from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
 from frametree.counting.source import Source
 from frametree.errors import ParameterError, listing, suggestion
@@ -24,11 +24,11 @@ class Editor:
     criterion: str
 
     def summaries(self, tree: Tree) -> dict[int, Summary]:
-        return rule_summaries(self.rows.prepare(replace(self.plan, features=(), tree=tree)), tree)
+        return dict(measure(self.rows, tree, self.plan.roles).by_rule)
 
     def recounted(self, tree: Tree, fix: str) -> Tree:
         """Missing and rare values are counted too, as the rules' words and drift rest on them."""
-        seen = measure(watching(self.rows, tree, self.plan.target, self.plan.weight), tree)
+        seen = measure(self.rows, tree, self.plan.roles)
         if empty := sorted(rule for rule, summary in seen.by_rule.items() if not summary.rows):
             raise ParameterError(f"No row would meet rule {listing(empty)}. {fix}")
         columns = tuple(

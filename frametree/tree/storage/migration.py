@@ -7,7 +7,14 @@ Plain = dict[str, Any]
 
 # The keys that version 2 added, each with the value that a version 1 tree has.
 _NEW_IN_TREE: Final[Plain] = {}
-_NEW_IN_TARGET: Final[Plain] = {}
+_NEW_IN_TARGET: Final[Plain] = {
+    "groups_column": None,
+    "frequency_column": None,
+    "exposure_column": None,
+    "amounts": [],
+    "design_effect": 1.0,
+}
+_NEW_IN_SUMMARY: Final[Plain] = {"squared_weights": None, "amounts": [], "exposure": None}
 _NEW_IN_COLUMN: Final[Plain] = {}
 _NEW_IN_NODE: Final[Plain] = {"kept": None, "action": None}
 _NEW_IN_STOP: Final[Plain] = {"withheld_column": None}
@@ -34,7 +41,7 @@ def from_version_1(tree: Plain) -> Plain:
 
 def _node(node: Plain) -> Plain:
     stop = None if node["stop"] is None else _NEW_IN_STOP | node["stop"]
-    return {**_NEW_IN_NODE, **node, "stop": stop}
+    return {**_NEW_IN_NODE, **node, "summary": _NEW_IN_SUMMARY | node["summary"], "stop": stop}
 
 
 def _edit(sentence: str) -> Plain:

@@ -54,6 +54,11 @@ TARGET: Final = record(
         "prices": sequence(sequence(NUMBER)),
         "weighted": FLAG,
         "weight_column": optional(TEXT),
+        "groups_column": optional(TEXT),
+        "frequency_column": optional(TEXT),
+        "exposure_column": optional(TEXT),
+        "amounts": sequence(TEXT),
+        "design_effect": NUMBER,
     },
 )
 
@@ -64,6 +69,9 @@ SUMMARY: Final = record(
         "weight": NUMBER,
         "means": sequence(NUMBER),
         "variance": NUMBER,
+        "squared_weights": optional(NUMBER),
+        "amounts": sequence(sequence(NUMBER)),
+        "exposure": optional(NUMBER),
     },
 )
 
