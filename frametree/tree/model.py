@@ -1,7 +1,7 @@
 """The frozen tree. Nodes lie flat, so that no depth can overflow a stack."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Final, TypeVar
@@ -10,6 +10,7 @@ from frametree.errors import ParameterError, listing
 from frametree.frames.columns import Column
 from frametree.tree.splits import Split
 from frametree.tree.target import Label, Summary, Target
+from frametree.tree.words.vocabulary import Vocabulary
 
 MAX_DEPTH: Final = 1_000
 T = TypeVar("T")
@@ -69,6 +70,9 @@ class Tree:
     target: Target
     nodes: tuple[Node, ...]
     edits: tuple[Edit, ...] = ()  # Oldest first.
+    actions: tuple[str, ...] = ()  # Strictest first. If there are any, every rule has one.
+    positive: Label | None = None  # The class by whose rate the actions were given.
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
     @cached_property
     def ends(self) -> tuple[int, ...]:

@@ -23,6 +23,20 @@ def predictions(tree: Tree) -> Output:
     return Output("prediction", {rule: tree.prediction(i) for rule, i in tree.leaves.items()})
 
 
+def actions(tree: Tree) -> Output:
+    if not tree.actions:
+        raise ParameterError(
+            "This tree has no actions. Give it some with decide(), as in "
+            "tree.decide({'Decline': 0.5}, otherwise='Approve')."
+        )
+    return Output("action", {rule: str(tree.nodes[i].action) for rule, i in tree.leaves.items()})
+
+
+def decisions(tree: Tree) -> Output:
+    """What is decided for each rule: its action, or else its prediction."""
+    return actions(tree) if tree.actions else predictions(tree)
+
+
 def probabilities(tree: Tree, label: Label) -> Output:
     position = tree.target.index(label)
     rates = {rule: tree.nodes[i].summary.means[position] for rule, i in tree.leaves.items()}
@@ -33,6 +47,8 @@ def all_outputs(tree: Tree, beside: Iterable[str] = (), prefix: str = "") -> lis
     """What `predict_frame` and `to_select` add beside a table's own columns."""
     outputs = [rule_numbers(tree), predictions(tree)]
     outputs += [probabilities(tree, label) for label in tree.target.classes]
+    if tree.actions:
+        outputs.append(actions(tree))
     outputs = [replace(output, name=prefix + output.name) for output in outputs]
     if taken := sorted({output.name for output in outputs}.intersection(beside)):
         raise ColumnError(
