@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from typing import Final, TypeVar
 
@@ -50,6 +51,17 @@ def map_in_threads(function: Callable[[A], B], items: Sequence[A], elements: int
     for future in started:
         future.result()
     return [results[at] for at in range(len(items))]
+
+
+@contextmanager
+def in_this_thread() -> Iterator[None]:
+    """For work that Polars calls back. Helpers could wait for the very workers that wait here."""
+    was_busy = getattr(_thread, "busy", False)
+    _thread.busy = True
+    try:
+        yield
+    finally:
+        _thread.busy = was_busy
 
 
 def _taken(waiting: list[int]) -> int | None:

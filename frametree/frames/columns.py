@@ -82,11 +82,12 @@ def describe_dtype(name: str, dtype: pl.DataType) -> Column:
         return Column(name, Kind.DATE)
     if dtype == pl.Time:
         return Column(name, Kind.TIME, scale=9)
-    fix = (
-        "Turn it into a number, for example with .dt.total_seconds()"
-        if dtype == pl.Duration
-        else "Derive a number, text, boolean, date or time from it"
-    )
+    if dtype == pl.Duration:
+        fix = "Turn it into a number, for example with .dt.total_seconds()"
+    elif dtype == pl.Binary:
+        fix = "Decode it with .cast(pl.String)"
+    else:
+        fix = "Derive a number, text, boolean, date or time from it"
     raise ColumnTypeError(
         f"Column {name!r} has type {dtype}, which a rule cannot test. {fix}, or drop it."
     )

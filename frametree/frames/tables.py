@@ -1,23 +1,19 @@
 """One view of every in-memory table. A column is converted only when it is read."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 from scipy.sparse import issparse
 
-from frametree.errors import ColumnError, ColumnTypeError, listing, suggestion
+from frametree.errors import ColumnError, ColumnTypeError, suggestion
+from frametree.frames.cells import SHOWN_AS_TEXT, Cells, as_cells, categories_of, is_pandas
 from frametree.frames.columns import Level
-
-Cells = np.ndarray | pl.Series  # Plain numbers stay in NumPy, where they need no copy.
-_SHOWN_AS_TEXT: Final = ("string", "interval", "period", "empty")
-_WORTH_CODES: Final = 10_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,7 @@ class Table:
     named: bool = True  # False when the names are made up, or were not text.
     # Columns that pandas declares categorical, and their order if they have one.
     declared: Callable[[], Mapping[str, tuple[Level, ...] | None]] = field(default=dict)
+    index: Any = None  # The row labels of a pandas frame.
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -63,6 +60,19 @@ class Table:
             read_at=lambda position: cells if position == last else self.read_at(position),
         )
 
+    def check_row_order(self, values: Any, role: str) -> None:
+        """Values are paired with rows by position, which pandas users may not expect."""
+        if self.index is None or not (is_pandas(values, "Series") or is_pandas(values)):
+            return
+        labels = values.index
+        if len(labels) != self.height or labels.equals(self.index):
+            return
+        if labels.isin(self.index).all() and self.index.isin(labels).all():
+            raise ColumnError(
+                f"The table and {role} have the same index labels, in another order. To pair them "
+                f"by label, pass {role}.loc[X.index]; by position, pass {role}.to_numpy()."
+            )
+
     def filtered(self, keep: np.ndarray) -> "Table":
         """A view of the rows where `keep` is true."""
 
@@ -77,28 +87,25 @@ def no_such_column(name: str, names: Sequence[str]) -> ColumnError:
     return ColumnError(f"The table has no column {name!r}. {suggestion(name, names)}")
 
 
-def is_pandas(data: object, type_name: str = "DataFrame") -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, getattr(pandas, type_name))
-
-
 def as_table(data: Any) -> Table:
     """View a Polars or pandas frame, an Arrow table, or anything NumPy reads as a matrix."""
     if isinstance(data, Table):
         return data
     if isinstance(data, pl.DataFrame):
-        return Table(data.columns, data.height, data.to_series)
+        columns = data.columns
+        return Table(columns, data.height, lambda at: as_cells(data.to_series(at), columns[at]))
     if isinstance(data, pa.Table | pa.RecordBatch):
         names = data.column_names
-        return Table(names, data.num_rows, lambda at: pl.Series(names[at], data.column(at)))
+        return Table(names, data.num_rows, lambda at: as_cells(data.column(at), names[at]))
     if is_pandas(data):
         labels = data.columns.tolist()
         return Table(
-            [str(label) for label in labels],
+            [_column_name(label) for label in labels],
             len(data),
             lambda at: as_cells(data[labels[at]], str(labels[at])),
             named=all(isinstance(label, str) for label in labels),
             declared=lambda: _declared_categories(data),
+            index=data.index,
         )
     if hasattr(data, "columns") and hasattr(data, "__arrow_c_stream__"):
         return as_table(pa.table(data))
@@ -107,11 +114,24 @@ def as_table(data: Any) -> Table:
     return Table(names, len(matrix), lambda at: as_cells(matrix[:, at], names[at]), named=False)
 
 
+def as_array(values: Any) -> np.ndarray:
+    if np.ma.isMaskedArray(values):
+        return values
+    # Read as objects, a list keeps its None and NaN, and its numbers do not turn into text.
+    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+
+
+def _column_name(label: object) -> str:
+    name = str(label)
+    if not name.isascii() and name != name.encode(errors="replace").decode():
+        raise ColumnError(f"The name of column {name!r} is not valid Unicode. Rename it.")
+    return name
+
+
 def _as_matrix(data: Any) -> np.ndarray:
     if issparse(data):
         raise ColumnTypeError("A sparse matrix is not supported. Pass X.toarray(), or a frame.")
-    # Read as objects, a list of mixed rows does not turn its numbers into text.
-    matrix = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    matrix = as_array(data)
     if matrix.ndim == 0:
         raise ColumnTypeError(
             f"A {type(data).__name__} is not a table. Pass a Polars or pandas frame, an Arrow "
@@ -125,46 +145,11 @@ def _as_matrix(data: Any) -> np.ndarray:
     return matrix
 
 
-def as_cells(values: Any, name: str) -> Cells:
-    """One column, from a series, array or list of any of the supported libraries."""
-    if isinstance(values, pl.Series):
-        return values
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return pl.Series(name, values)
-    dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype):
-        if dtype.kind == "c":
-            raise ColumnError(f"Complex data not supported: make column {name!r} real.")
-        if dtype.kind in "biuf" and dtype.isnative:
-            return values.to_numpy() if is_pandas(values, "Series") else np.asarray(values)
-    if is_pandas(dtype, "CategoricalDtype"):
-        codes = pl.Series(getattr(values, "cat", values).codes.astype(np.int32))
-        return _categories(values.dtype, name).gather(codes.set(codes < 0, None))
-    try:
-        return pl.Series(name, pa.array(values, from_pandas=True))
-    except (pa.ArrowException, TypeError, OverflowError, pl.exceptions.PolarsError) as error:
-        types = sorted({type(value).__name__ for value in values})
-        raise ColumnTypeError(
-            f"Column {name!r} holds {listing(types)}. Each column of the argument must be of one "
-            "plain type, such as all strings or all numbers: convert it with .astype(str) or "
-            "pd.to_numeric, or drop it."
-        ) from error
-
-
-def _categories(dtype: Any, name: str) -> pl.Series:
-    categories = dtype.categories
-    if categories.inferred_type not in _SHOWN_AS_TEXT:
-        return pl.Series(name, as_cells(categories.to_series(), name))
-    labels = pl.Series(name, pa.array(categories.astype(str), pa.large_string()))
-    # Codes are quicker to count than text, unless there are very many to set up.
-    return labels.cast(pl.Enum(labels)) if len(labels) <= _WORTH_CODES else labels
-
-
 def _declared_categories(frame: Any) -> dict[str, tuple[Level, ...] | None]:
     """Categoricals of dates or booleans are left out: they are split by size, like any others."""
     return {
-        str(label): tuple(_categories(dtype, str(label)).to_list()) if dtype.ordered else None
+        str(label): tuple(categories_of(dtype, str(label)).to_list()) if dtype.ordered else None
         for label, dtype in frame.dtypes.items()
         if is_pandas(dtype, "CategoricalDtype")
-        and dtype.categories.inferred_type in (*_SHOWN_AS_TEXT, "integer", "floating", "decimal")
+        and dtype.categories.inferred_type in (*SHOWN_AS_TEXT, "integer", "floating", "decimal")
     }

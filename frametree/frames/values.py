@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from frametree.frames.cells import Cells
 from frametree.frames.columns import (
     Column,
     Kind,
     Level,
     describe_dtype,
 )
-from frametree.frames.tables import Cells
 
 
 def describe_cells(name: str, cells: Cells) -> Column:
@@ -55,7 +55,8 @@ def as_categories(cells: Cells) -> pl.Series:
 
 def positions_in(levels: Sequence[Level], cells: Cells) -> np.ndarray:
     """Each value's place in `levels`: one past the end for any other, two past for missing."""
-    series, other = as_categories(cells), len(levels)
+    series = as_categories(cells)
+    other = len(levels)
     dtype = pl.UInt8 if other < 255 else pl.UInt32
     if not levels or series.null_count() == len(series):
         places = pl.repeat(other, len(series), dtype=dtype, eager=True)

@@ -9,6 +9,9 @@ from frametree.tree.routing.expressions import output_expression, rule_expressio
 from frametree.tree.routing.rows import leaf_indices
 from tests.random_trees import deep_tree, full_tree, random_rows, random_tree
 
+# The rows spell some categories wrongly on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore:Column .* where training had")
+
 
 def routed(tree, data):
     return [tree.nodes[index].rule for index in leaf_indices(tree, as_table(data))]

@@ -12,11 +12,12 @@ from typing import Final
 import numpy as np
 
 from frametree.errors import ColumnError, listing, suggestion
-from frametree.frames.columns import Level
+from frametree.frames.columns import Column, Level
 from frametree.frames.tables import Table
 from frametree.threads import map_in_threads
 from frametree.tree.model import Tree
 from frametree.tree.routing.sides import Values
+from frametree.tree.routing.unmatched import warn_of_unmatched
 from frametree.tree.splits import InSet
 
 _BLOCK_LEVELS: Final = 7  # At most 128 ways out, so that one fits in a byte.
@@ -59,12 +60,16 @@ def _read_used_columns(tree: Tree, table: Table) -> dict[str, Values]:
                 listed[split.column] |= split.levels
     columns = tree.used_columns
     _check_has_used_columns(tree, table.names)
-    values = map_in_threads(
-        lambda column: Values.read(table.cells(column.name), column, sorted(listed[column.name])),
-        columns,
-        table.height * len(columns),
-    )
-    return {column.name: read for column, read in zip(columns, values, strict=True)}
+
+    def read(column: Column) -> Values:
+        cells = table.cells(column.name)
+        values = Values.read(cells, column, sorted(listed[column.name]))
+        if listed[column.name]:
+            warn_of_unmatched(column, cells, tree.nodes[0].summary.rows)
+        return values
+
+    read_columns = map_in_threads(read, columns, table.height * len(columns))
+    return {values.trained.name: values for values in read_columns}
 
 
 def _route(tree: Tree, columns: dict[str, Values], chunk: slice) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import assert_never
 
 import numpy as np
 
+from frametree.frames.cells import Cells
 from frametree.frames.columns import (
     SECONDS_A_DAY,
     Column,
@@ -15,7 +16,6 @@ from frametree.frames.columns import (
     check_same_kind,
     restate_cut,
 )
-from frametree.frames.tables import Cells
 from frametree.frames.values import as_categories, describe_cells, positions_in, ticks_of
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
@@ -38,7 +38,8 @@ class Values:
         if found.kind is not trained.kind or found.zoned != trained.zoned:
             # An empty column has whatever type its library guessed.
             if as_categories(cells).null_count() == len(cells):
-                cells, found = np.full(len(cells), np.nan), Column(trained.name, Kind.FLOAT)
+                cells = np.full(len(cells), np.nan)
+                found = Column(trained.name, Kind.FLOAT)
             else:
                 check_same_kind(trained, found)
         if trained.categorical:
@@ -61,7 +62,8 @@ class Values:
     def goes_left(self, split: Split, rows: Rows) -> np.ndarray:
         match split:
             case Threshold(_, cut, missing_left):
-                array, cut = self.array[rows], restate_cut(cut, self.trained, self.found)
+                array = self.array[rows]
+                cut = restate_cut(cut, self.trained, self.found)
                 if array.dtype.kind == "f":
                     # A Python float would be narrowed to match a float32 column.
                     wide = np.float64(cut)

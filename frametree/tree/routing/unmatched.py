@@ -1,0 +1,41 @@
+"""Noticing that a column's categories are no longer spelt as they were in training."""
+
+from collections import Counter
+from typing import Final
+
+from frametree.errors import warn
+from frametree.frames.cells import Cells
+from frametree.frames.columns import Column, Level
+from frametree.frames.values import as_categories
+
+_SAMPLE_ROWS: Final = 500  # Spread over the table. Enough to see a common value, and quick.
+_FEW_ROWS: Final = 30  # Fewer may simply be new values.
+
+
+def warn_of_unmatched(column: Column, cells: Cells, training_rows: int) -> None:
+    """Warn if many values miss a category only by spelling, or if none is a known category."""
+    if len(cells) < _FEW_ROWS or not column.levels:
+        return
+    sample = as_categories(cells[:: max(len(cells) // _SAMPLE_ROWS, 1)])
+    counts = Counter(value for value in sample.to_list() if value is not None)
+    unmatched = Counter({value: counts[value] for value in counts.keys() - set(column.levels)})
+    # Training's own rare values match no category either. Allow for twice as many.
+    usual = _FEW_ROWS + 2 * len(sample) * column.rare_rows / max(training_rows, 1)
+    if unmatched.total() < usual:
+        return
+    known = {_spelling(level): level for level in column.levels}
+    alike = Counter({value: rows for value, rows in unmatched.items() if _spelling(value) in known})
+    if alike.total() < usual and unmatched.total() < counts.total():
+        return
+    suspects = alike or unmatched
+    value = min(suspects, key=lambda each: (-suspects[each], each))
+    warn(
+        f"Column {column.name!r} holds {value!r} where training had "
+        f"{known.get(_spelling(value), column.levels[0])!r}. Values that match no category are "
+        "all scored alike, as new ones. Spell the column's values as they were in training."
+    )
+
+
+def _spelling(value: Level) -> str:
+    """Without case, spaces, punctuation or leading zeros."""
+    return "".join(filter(str.isalnum, str(value).casefold())).lstrip("0")
