@@ -6,7 +6,8 @@ from frametree.counting.opening import glance_at, is_in_memory
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import RoleArguments, labelled
 from frametree.estimators.parameters import checked, plan_of, settings_of
-from frametree.learning.scans import deepest, most_scans
+from frametree.learning.fitting import most_scans
+from frametree.learning.scans import ScanCosts
 from frametree.reports.diagnostics.explanation import Explanation, explanation
 
 
@@ -36,5 +37,14 @@ class Explaining(FittedTree):
         rows = labelled(data, target, sample_weight, source, **roles)
         features = rows.features
         plan = plan_of(parameters, features, rows.roles)
-        settings, preview = settings_of(parameters, features), source.preview(plan)
-        return explanation(most_scans(settings, plan, preview), deepest(settings), preview.queries)
+        settings = settings_of(parameters, plan.features)
+        preview = source.preview(plan)
+        may_be_weighted = plan.roles.weight is not None or plan.roles.exposure is not None
+        costs = ScanCosts(
+            columns=len(plan.features),
+            to_count=preview.scans_for_a_tally,
+            exact=plan.exact,
+            needs_totals=not plan.family.sum_layout(may_be_weighted).whole_numbers,
+        )
+        scans = {"survey the columns": preview.survey_scans, **most_scans(settings, costs)}
+        return explanation(scans, settings.deepest, preview.queries)

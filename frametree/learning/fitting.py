@@ -10,19 +10,27 @@ from frametree.counting.measuring import rule_summaries
 from frametree.counting.source import CountSource
 from frametree.counting.subsets import RowSubset
 from frametree.errors import ColumnError
-from frametree.learning.criteria import Criterion
-from frametree.learning.growing.greedy import Grower
+from frametree.learning.growing import greedy
+from frametree.learning.growing.assembling import assemble
+from frametree.learning.growing.root import Start, count_root
 from frametree.learning.limits import Limits
+from frametree.learning.nodes import ROOT
 from frametree.learning.pruning import subtrees
-from frametree.learning.pruning.complexity import Path, pruning_path, within_one_standard_error
-from frametree.learning.pruning.losses import node_losses
+from frametree.learning.pruning.complexity import (
+    PruningPath,
+    pruning_path,
+    within_one_standard_error,
+)
+from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
+from frametree.targets.summary import Summary
 from frametree.tree.model import Tree
-from frametree.tree.target import Summary, Target
+from frametree.tree.target import Target
 
 FOLDS: Final = 5
 MAX_COUNTS: Final = 100_000_000  # For one node. The search holds several arrays of this size.
 _FEWEST_HELD_OUT: Final = 2
+
 Validation = Callable[[Tree], dict[int, Summary]]
 
 
@@ -31,7 +39,7 @@ class Fit:
     tree: Tree
     limits: Limits
     class_rows: np.ndarray
-    alpha: float
+    alpha: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Learner:
 
     def __post_init__(self) -> None:
         survey = self.source.survey
-        if (counts := survey.outcome.stat_count * survey.bin_count) > MAX_COUNTS:
+        if (counts := survey.layout.stat_count * survey.bin_count) > MAX_COUNTS:
             raise ColumnError(
                 f"These columns, bins and classes need {counts:,} counts for each node, and the "
                 f"limit is {MAX_COUNTS:,}. Lower max_bins, select fewer columns, or group classes."
@@ -53,75 +61,81 @@ class Learner:
     def everything(self) -> RowSubset:
         return RowSubset(self.settings.random_state)
 
-    def fit(self, part: RowSubset | None = None) -> Fit:
-        part = part or self.everything
-        fit, alpha = self.before_complexity(part), self.settings.ccp_alpha
+    def fit(self, subset: RowSubset | None = None) -> Fit:
+        subset = subset or self.everything
+        return self.pruned_by_alpha(self.before_complexity(subset), subset)
+
+    def pruned_by_alpha(self, fit: Fit, subset: RowSubset) -> Fit:
+        alpha = self.settings.ccp_alpha
         if not alpha:
             return fit
         path = self.path(fit.tree)
         if isinstance(alpha, str):
-            alpha = self._cross_validated(path, part)
-        # At zero nothing is cut, as in scikit-learn.
-        branches = path.branches_cut(alpha) if alpha else []
-        tree = subtrees.cut(fit.tree, branches, "ccp_alpha", self.settings.criterion)
-        return replace(fit, tree=tree, alpha=alpha)
+            alpha = self._cross_validated_alpha(path, subset)
+        return replace(fit, tree=path.pruned(alpha), alpha=alpha)
 
-    def path(self, tree: Tree) -> Path:
-        criterion = Criterion.named(self.settings.criterion, tree.target)
-        return pruning_path(tree, criterion, self.settings.ccp_cost)
+    def path(self, tree: Tree) -> PruningPath:
+        return pruning_path(tree, self.settings.criterion, self.settings.ccp_cost)
 
-    def before_complexity(self, part: RowSubset) -> Fit:
-        grower = Grower(self.source, part, self.target, self.settings)
+    def before_complexity(self, subset: RowSubset) -> Fit:
+        start = count_root(self.source, subset, self.target, self.settings)
         if self.settings.pruning is None:
-            tree = grower.grow()
+            tree = self._grown(start)
         elif self.validation is not None:
-            tree = grower.grow()
+            tree = self._grown(start)
             tree = self._validated(tree, self.validation(tree))
         else:
-            tree = self._grown_and_validated(grower, part)
-        return Fit(tree, grower.limits, grower.class_rows, 0.0)
+            tree = self._grown_and_validated(start, subset)
+        return Fit(tree, start.search.limits, start.class_rows)
 
-    def _grown_and_validated(self, whole: Grower, part: RowSubset) -> Tree:
+    def _grown(self, start: Start) -> Tree:
+        most_leaves = self.settings.max_leaf_nodes
+        budget = None if most_leaves is None else most_leaves - 1
+        growth = greedy.grow(start.search, start.root, budget)
+        (nodes,) = assemble(start.search, growth, [ROOT])
+        columns = tuple(bins.column for bins in self.source.survey.bins)
+        return Tree(columns, start.target, tuple(nodes))
+
+    def _grown_and_validated(self, whole: Start, subset: RowSubset) -> Tree:
         """Hold some rows out. The rules' figures are then counted on all the rows."""
-        fraction, rows = self.settings.validation_fraction, whole.summary.rows
-        held = int(np.ceil(whole.class_rows * fraction - 0.5).sum())
-        if min(held, rows - held) < _FEWEST_HELD_OUT:
-            raise ColumnError(
-                f"With {rows:,} rows (n_samples={rows}), validation_fraction={fraction} holds out "
-                f"{held:,} and leaves {rows - held:,}, which is too few. Change the fraction, "
-                "pass fit(..., validation=frame), or set pruning=None."
-            )
-        training, held_out = part.divided(0, fraction)
-        grower = Grower(self.source, training, whole.target, self.settings)
+        fraction = self.settings.validation_fraction
+        _check_enough_to_hold_out(whole.class_rows, fraction)
+        training, held_out = subset.divided(0, fraction)
+        start = count_root(self.source, training, whole.target, self.settings)
         # Leaves keep the size that the limits come to on all the rows.
-        grower.limits = replace(whole.limits, root_weight=grower.limits.root_weight)
-        grown = grower.grow()
-        seen = rule_summaries(self.source, grown, held_out)
-        tree = self._validated(grown, seen)
-        tree = tree.with_summaries(tree.summaries(rule_summaries(self.source, tree, part)))
+        limits = replace(whole.search.limits, root_weight=start.search.limits.root_weight)
+        grown = self._grown(replace(start, search=replace(start.search, limits=limits)))
+
+        tree = self._validated(grown, rule_summaries(self.source, grown, held_out))
+        tree = tree.with_summaries(tree.summaries(rule_summaries(self.source, tree, subset)))
         while (index := subtrees.out_of_order(tree, self.settings.monotonic_cst)) is not None:
             tree = subtrees.cut(tree, [index], "monotonic_cst", self.settings.criterion)
         return tree
 
+    def _losses(self, tree: Tree, seen: dict[int, Summary]) -> np.ndarray:
+        """What it would cost, in the rows `seen`, to end the tree at each node."""
+        trained = [node.summary for node in tree.nodes]
+        return tree.target.family.losses(trained, tree.summaries(seen), self.settings.pruning_loss)
+
     def _validated(self, tree: Tree, seen: dict[int, Summary]) -> Tree:
         settings = self.settings
-        losses = node_losses(tree, tree.summaries(seen), settings.pruning_loss)
+        losses = self._losses(tree, seen)
         if settings.pruning == "validation":
             branches = subtrees.unhelpful_splits(tree, losses, settings.lookahead)
         else:
             branches = subtrees.unhelpful_subtrees(tree, losses)
         return subtrees.cut(tree, branches, str(settings.pruning), settings.criterion)
 
-    def _cross_validated(self, path: Path, part: RowSubset) -> float:
-        alphas = path.candidates()
+    def _cross_validated_alpha(self, path: PruningPath, subset: RowSubset) -> float:
         if len(path.tree.nodes) == 1:
             return 0.0
+        alphas = path.candidates()
         # The last tree is the root alone, however strong a fold's own first split may be.
-        tried, losses = np.append(alphas[:-1], np.finfo(float).max), []
-        for training, testing in part.folds(FOLDS):
+        tried = np.append(alphas[:-1], np.finfo(float).max)
+        losses = []
+        for training, testing in subset.folds(FOLDS):
             tree = self.before_complexity(training).tree
-            seen = tree.summaries(self.tested(tree, testing, FOLDS))
-            by_node = node_losses(tree, seen, self.settings.pruning_loss)
+            by_node = self._losses(tree, self.tested(tree, testing, FOLDS))
             # Against the root's loss, so that a fold's own mix of classes adds no spread.
             if by_node[0]:
                 losses.append(self.path(tree).total_at(tried, by_node) / by_node[0])
@@ -138,3 +152,27 @@ class Learner:
                 "share of every class. Bring more rows, or do without cross-validation."
             )
         return seen
+
+
+def most_scans(settings: Settings, costs: ScanCosts) -> dict[str, int]:
+    """What `Learner.fit` can cost, by purpose."""
+    scans = greedy.most_scans(settings, costs)
+    if costs.needs_totals:
+        scans["total the rules"] = 1
+    if settings.pruning is not None:
+        # A second root, the held-out rows, and then all the rows.
+        scans["prune on held-out rows"] = costs.to_count + 2
+    if settings.ccp_alpha == "cv":
+        scans["cross-validate alpha"] = FOLDS * (sum(scans.values()) + 1)
+    return {purpose: count for purpose, count in scans.items() if count}
+
+
+def _check_enough_to_hold_out(class_rows: np.ndarray, fraction: float) -> None:
+    rows = int(class_rows.sum())
+    held = int(np.ceil(class_rows * fraction - 0.5).sum())
+    if min(held, rows - held) < _FEWEST_HELD_OUT:
+        raise ColumnError(
+            f"With {rows:,} rows (n_samples={rows}), validation_fraction={fraction} holds out "
+            f"{held:,} and leaves {rows - held:,}, which is too few. Change the fraction, "
+            "pass fit(..., validation=frame), or set pruning=None."
+        )

@@ -6,17 +6,18 @@ import numpy as np
 
 from frametree.errors import ParameterError, suggestion
 from frametree.learning.settings import Settings
-from frametree.tree.target import Summary, Target
+from frametree.targets.families import Prices
+from frametree.targets.summary import Summary
+from frametree.tree.target import Target
 
 
-def prices_of(
-    target: Target, overall: Summary, settings: Settings
-) -> tuple[tuple[float, ...], ...]:
+def prices_of(target: Target, overall: Summary, settings: Settings) -> Prices:
     """The price of each call for each actual class. Empty if every mistake costs the same."""
     if not settings.class_weight and not settings.costs:
         return ()
     count = len(target.classes)
-    prices, weights = 1 - np.eye(count), np.ones(count)
+    prices = 1 - np.eye(count)
+    weights = np.ones(count)
     for (actual, called), price in (settings.costs or {}).items():
         prices[_index(target, actual, "costs"), _index(target, called, "costs")] = price
     if isinstance(settings.class_weight, Mapping):
@@ -38,14 +39,3 @@ def _index(target: Target, label: object, parameter: str) -> int:
             f"{suggestion(label, target.classes)}"
         )
     return target.index(label)
-
-
-def class_scale(target: Target) -> np.ndarray | None:
-    """How much a row of each class counts in a split: Breiman's altered priors."""
-    if len(target.prices) < 2:
-        return None
-    prices = np.array(target.prices)
-    # Only what a mistake costs beyond the right call matters.
-    scale = (prices - prices.min(axis=1, keepdims=True)).sum(axis=1) / (len(prices) - 1)
-    # A class that counted for nothing at all would leave some nodes with no weight.
-    return np.maximum(scale, scale.max() * 1e-9) if scale.any() else None

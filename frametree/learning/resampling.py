@@ -1,13 +1,12 @@
 """Fitting again on folds and subsamples of rows that were binned once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from frametree.counting.cached import CachedSource
+from frametree.counting.nodes import NodeCounter
 from frametree.counting.subsets import RowSubset
 from frametree.learning.fitting import Learner
-from frametree.learning.pruning import subtrees
-from frametree.threads import map_in_threads
 from frametree.tree.model import Tree
 from frametree.tree.scores import plain_score, skill, training_summaries
 
@@ -25,39 +24,39 @@ class Trial:
 
 def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]:
     """Each learner's trials, all on the folds of the first one."""
-    first = learners[0]
 
-    def try_fold(parts: tuple[RowSubset, RowSubset]) -> list[Trial]:
-        grown: list[tuple[Learner, Tree]] = []
-        shared = {id(learner.source): CachedSource(learner.source) for learner in learners}
+    def try_fold(fold: tuple[RowSubset, RowSubset]) -> list[Trial]:
+        training, testing = fold
+        cached = {id(learner.source): CachedSource(learner.source) for learner in learners}
+        sharing = [replace(learner, source=cached[id(learner.source)]) for learner in learners]
         trials = []
-        for learner in learners:
-            learner = replace(learner, source=shared[id(learner.source)])
-            tree = _fitted(learner, parts[0], grown)
-            seen, trained = learner.tested(tree, parts[1], folds), training_summaries(tree)
-            scores = skill(tree, trained), skill(tree, seen), plain_score(tree, seen)
-            trials.append(Trial(len(tree.leaves), max(tree.depths), *scores))
+        for learner, tree in zip(sharing, _trees(sharing, training), strict=True):
+            seen = learner.tested(tree, testing, folds)
+            trials.append(
+                Trial(
+                    rules=len(tree.leaves),
+                    depth=max(tree.depths),
+                    training_skill=skill(tree, training_summaries(tree)),
+                    skill=skill(tree, seen),
+                    score=plain_score(tree, seen),
+                )
+            )
         return trials
 
-    # A small table's time goes on Python, which threads cannot share.
-    rows = first.source.survey.rows_in_memory
-    by_fold = map_in_threads(try_fold, first.everything.folds(folds), rows * folds)
+    first = learners[0]
+    by_fold = NodeCounter(first.source).map_fits(try_fold, first.everything.folds(folds))
     return [list(own) for own in zip(*by_fold, strict=True)]
 
 
-def _fitted(learner: Learner, part: RowSubset, grown: list[tuple[Learner, Tree]]) -> Tree:
-    """Learners that differ only in a given alpha share one grown tree, kept in `grown`."""
-    settings = learner.settings
-    if isinstance(settings.ccp_alpha, str):
-        return learner.fit(part).tree
-    unpruned = replace(learner, settings=replace(settings, ccp_alpha=0.0))
-    if not grown or grown[0][0] != unpruned:
-        grown[:] = [(unpruned, unpruned.fit(part).tree)]
-    tree = grown[0][1]
-    if not settings.ccp_alpha:
-        return tree
-    branches = learner.path(tree).branches_cut(settings.ccp_alpha)
-    return subtrees.cut(tree, branches, "ccp_alpha", settings.criterion)
+def _trees(learners: Sequence[Learner], subset: RowSubset) -> Iterator[Tree]:
+    """Neighbouring learners that differ only in alpha share one grown tree."""
+    grown_by = None
+    for learner in learners:
+        unpruned = replace(learner, settings=replace(learner.settings, ccp_alpha=0.0))
+        if unpruned != grown_by:
+            grown = unpruned.fit(subset)
+            grown_by = unpruned
+        yield learner.pruned_by_alpha(grown, subset).tree
 
 
 def subsample_trees(learner: Learner, count: int, fraction: float) -> list[Tree]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from frametree.tree.model import MAX_DEPTH
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -30,3 +32,9 @@ class Settings:
     costs: Mapping[tuple[object, object], float] | None = None
     monotonic_cst: Mapping[str, int] = field(default_factory=dict)
     lookahead: bool = False
+
+    @property
+    def deepest(self) -> int:
+        """The most levels of splits that these settings allow."""
+        most_splits = MAX_DEPTH if self.max_leaf_nodes is None else self.max_leaf_nodes - 1
+        return min(self.max_depth or MAX_DEPTH, most_splits, MAX_DEPTH)

@@ -9,6 +9,8 @@ from typing import ClassVar, Final
 
 import numpy as np
 
+from frametree.targets import chi_square
+from frametree.targets.impurity import Entropy, Gini, Impurity, Variance
 from frametree.targets.inference import CountInference, Inference, MeanInference, RateInference
 from frametree.targets.summary import Label, Summary
 from frametree.targets.sums import ClassSums, NumericSums, SumLayout
@@ -19,11 +21,24 @@ _TIE: Final = 1e-12  # Prices that differ by less than this share differ only by
 
 class TargetFamily(ABC):
     score_name: ClassVar[str]  # Of what `score` gives.
+    # The share of the root's impurity that is always worth a rule. A number is worth predicting in
+    # finer steps than a rate is.
+    worthwhile_gain: ClassVar[float]
     inference: ClassVar[Inference]  # Intervals, and tests between two tables.
 
     @abstractmethod
     def sum_layout(self, weighted: bool) -> SumLayout:
         """What a source must add up."""
+
+    @abstractmethod
+    def impurity(self, criterion: str, weighted: bool) -> Impurity:
+        """What a split tries to lower."""
+
+    @abstractmethod
+    def chi_square(
+        self, layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
+    ) -> np.ndarray:
+        """How far the sides of some cuts differ."""
 
     @abstractmethod
     def decide(self, summary: Summary) -> Label:
@@ -49,10 +64,20 @@ class Classes(TargetFamily):
     prices: Prices = ()
 
     score_name = "accuracy"
+    worthwhile_gain = 0.002
     inference = RateInference()
 
     def sum_layout(self, weighted: bool) -> ClassSums:
         return ClassSums(weighted, self.classes)
+
+    def impurity(self, criterion: str, weighted: bool) -> Impurity:
+        kind = Gini if criterion == "gini" else Entropy
+        return kind(self.sum_layout(weighted), self.class_scale())
+
+    def chi_square(
+        self, layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
+    ) -> np.ndarray:
+        return chi_square.of_classes(layout, sums, left, nodes)
 
     def expected_price(self, summary: Summary, called: int) -> float:
         """The mean price of giving all these rows the class numbered `called`."""
@@ -118,10 +143,19 @@ class SquaredError(TargetFamily):
     """A number, predicted by its mean."""
 
     score_name = "r2"
+    worthwhile_gain = 0.0005
     inference: ClassVar[Inference] = MeanInference()
 
     def sum_layout(self, weighted: bool) -> NumericSums:
         return NumericSums(weighted)
+
+    def impurity(self, criterion: str, weighted: bool) -> Impurity:
+        return Variance(self.sum_layout(weighted))
+
+    def chi_square(
+        self, layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
+    ) -> np.ndarray:
+        return chi_square.of_means(layout, sums, left, nodes)
 
     def decide(self, summary: Summary) -> Label:
         return summary.means[0]

@@ -19,6 +19,7 @@ import numpy as np
 from frametree.targets.summary import Label, Summary
 
 Power = tuple[int, int]
+Centres = float | np.ndarray
 ROWS: Final = 0  # The first stat, and the first power.
 _COUNT: Final = (0, 0)
 _WEIGHT: Final = (1, 0)
@@ -102,7 +103,31 @@ class SumLayout(ABC):
         """By [class, ...]: each class's rate, or the mean deviation."""
         return stats[self.target_stats] / stats[self.weight_stat]
 
-    def recentred(self, stats: np.ndarray, old: float, new: float) -> np.ndarray:
+    def residual_moments(self, sums: np.ndarray) -> np.ndarray:
+        """By [power, class, node]: the sums of `weight * (value - mean)` to the powers 2 to 4."""
+        weights = self.sum_of(sums, _WEIGHT)
+        rates = weights / weights.sum(axis=0)
+        exponents = np.array(_MOMENTS)[:, None, None]
+        own = np.array([self.sum_of(sums, (exponent, 0)) for exponent in _MOMENTS])
+        others = own.sum(axis=1, keepdims=True) - own
+        # A row's residual is 1 - rate for its own class, and -rate for each other.
+        return own * (1 - rates) ** exponents + others * (-rates) ** exponents
+
+    def purity(self, sums: np.ndarray) -> np.ndarray:
+        """For each node, its largest class's share. For a number, 1 if it is constant, else 0."""
+        weights = self.sum_of(sums, _WEIGHT)
+        return weights.max(axis=0) / weights.sum(axis=0)
+
+    def purity_of_stats(self, stats: np.ndarray) -> np.ndarray:
+        """The same before a node is counted, or 0 where rounding in its stats leaves it unknown."""
+        return self.means(stats).max(axis=0) if self.whole_numbers else np.zeros(stats.shape[1])
+
+    def is_one_class(self, stats: np.ndarray) -> bool:
+        """Of one group of rows."""
+        listed = stats.tolist()
+        return max(listed[self.target_stats]) >= listed[self.weight_stat] * (1 - _ROUNDING)
+
+    def recentred(self, stats: np.ndarray, old: Centres, new: Centres) -> np.ndarray:
         """The stats of the same rows, with deviations taken from another centre."""
         return stats
 
@@ -132,15 +157,6 @@ class ClassSums(SumLayout):
     # The significance test reads how uneven the weights are from their higher powers.
     node_only_powers = ((3, 0), (4, 0))
 
-    def residual_moments(self, sums: np.ndarray) -> np.ndarray:
-        weights = self.sum_of(sums, _WEIGHT)
-        rates = weights / weights.sum(axis=0)
-        exponents = np.array(_MOMENTS)[:, None, None]
-        own = np.array([self.sum_of(sums, (exponent, 0)) for exponent in _MOMENTS])
-        others = own.sum(axis=1, keepdims=True) - own
-        # A row's residual is 1 - rate for its own class, and -rate for each other.
-        return own * (1 - rates) ** exponents + others * (-rates) ** exponents
-
     def summary(self, sums: np.ndarray, centre: float) -> Summary:
         rows = int(sum(sums[ROWS].tolist()))
         weights = self.sum_of(sums, _WEIGHT).tolist()
@@ -156,13 +172,19 @@ class NumericSums(SumLayout):
     def residual_moments(self, sums: np.ndarray) -> np.ndarray:
         return np.array([self.sum_of(sums, (exponent, exponent)) for exponent in _MOMENTS])
 
-    def recentred(self, stats: np.ndarray, old: float, new: float) -> np.ndarray:
+    def recentred(self, stats: np.ndarray, old: Centres, new: Centres) -> np.ndarray:
         moved = stats.copy()
         moved[self.target_stats] += (old - new) * stats[self.weight_stat]
         return moved
 
     def own_centres(self, stats: np.ndarray, centres: np.ndarray) -> np.ndarray:
         return centres + self.means(stats)[0]
+
+    def purity(self, sums: np.ndarray) -> np.ndarray:
+        return np.where(self.squared_error(sums) == 0, 1.0, 0.0)
+
+    def is_one_class(self, stats: np.ndarray) -> bool:
+        return False
 
     def squared_error(self, sums: np.ndarray) -> np.ndarray:
         """About the rows' own mean. It is exactly zero for a constant."""

@@ -1,218 +1,152 @@
 """Growing a tree from counts, a level at a time.
 
-For each level the source counts the smaller child of every new pair, the search picks each node's
-split, and the source divides the nodes. With `max_leaf_nodes`, the splits known so far are ranked
-best-first after each level, and only those within the budget go on: later ones can push a split
-out of the budget, but never back in.
+Each level's nodes are counted, searched and divided in batches, and their children make the next
+level. With a budget of splits, those known so far are ranked best-first after each level, and only
+those within the budget go on: later ones can push a split out of the budget, but never back in.
 """
 
 import heapq
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import Final
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frametree.counting.source import CountSource, Histograms
-from frametree.counting.subsets import RowSubset
-from frametree.errors import ColumnError
-from frametree.learning.criteria import Criterion
-from frametree.learning.growing.census import Census
-from frametree.learning.growing.lookahead import look_ahead
-from frametree.learning.growing.nodes import Bud, Choice
-from frametree.learning.limits import Limits
-from frametree.learning.prices import prices_of
+from frametree.learning.growing import lookahead
+from frametree.learning.growing.dividing import divide
+from frametree.learning.nodes import CountedNodes, NodeBatch, children_of, count, parent_of
+from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
-from frametree.learning.splitting.search import Search
-from frametree.threads import map_in_threads
-from frametree.tree.model import Node, Stop, Tree
-from frametree.tree.target import Summary, Target
-
-# Numbers in the counts of one batch of nodes. A scan is dear, so it serves far more.
-_BATCH_IN_MEMORY: Final = 1 << 21
-_BATCH_IN_A_SCAN: Final = 1 << 24
-_WORTH_THREADS: Final = 200  # Rows in a node. Smaller ones spend their time in Python.
-_WORTH_SUBTRACTING: Final = 2  # Rows for each slot of a column.
+from frametree.learning.splitting.search import SplitCandidate, SplitSearch
+from frametree.tree.model import Stop
 
 
-class Grower:
-    """Counts the root when it is made. `grow` can then be called once."""
+@dataclass(frozen=True, eq=False)
+class Growth:
+    """What was found below some nodes, by path."""
 
-    def __init__(
-        self, source: CountSource, part: RowSubset, target: Target, settings: Settings
-    ) -> None:
-        self.source, self._census, self._settings = source, Census(source), settings
-        centre = np.array([source.survey.centre])
-        (self.root,), self.root_counts = self._census.new_buds([source.root(part)], centre)
-        assert self.root.summary is not None and self.root.sums is not None
-        if not self.root.rows:
-            raise ColumnError(
-                "Each class has too few rows to share out: a fold or subsample came out empty. "
-                "Bring more rows, or group the classes."
-            )
-        self.summary: Summary = self.root.summary
-        self.class_rows: np.ndarray = self.root.sums[0]
-        self.target = target
-        if not target.prices:
-            self.target = replace(target, prices=prices_of(target, self.summary, settings))
-        self.criterion = Criterion.named(settings.criterion, self.target)
-        self.limits = Limits.resolve(
-            settings, source.survey, self.criterion, self.summary, self.class_rows
-        )
+    splits: Mapping[int, SplitCandidate]  # Every split that was made, though some were undone.
+    stops: Mapping[int, Stop]  # Why a node that was searched is a leaf. It undoes any split.
+    ends: Sequence[NodeBatch]  # The nodes that were never divided.
 
-    @cached_property
-    def _search(self) -> Search:
-        return Search(self.source, self.criterion, self.limits)
+    def is_branch(self, path: int) -> bool:
+        return path in self.splits and path not in self.stops
 
-    def grow(self) -> Tree:
-        level = [self.root] if self._is_open(self.root) else []
-        while level:
-            batches, rows = self._batches(level), sum(bud.rows for bud in level)
-            is_heavy = self.source.in_memory and rows > _WORTH_THREADS * len(level)
-            map_in_threads(
-                self._search_batch, batches, rows * len(self.source.survey.bins) * is_heavy
-            )
-            if self._settings.max_leaf_nodes is not None:
-                self._keep_best_first(self._settings.max_leaf_nodes - 1)
-            level = self._divide([bud for bud in self._reachable(level) if bud.children])
-        return self._tree()
 
-    def _is_open(self, bud: Bud) -> bool:
-        return not self.limits.stop_unsearched(bud.depth, bud.rows, bud.summary)
+@dataclass(frozen=True, eq=False)
+class _Step:
+    """What became of one batch of nodes."""
 
-    def _batches(self, level: Sequence[Bud]) -> list[Sequence[Bud]]:
-        survey = self.source.survey
-        numbers = _BATCH_IN_MEMORY if self.source.in_memory else _BATCH_IN_A_SCAN
-        size = 2 * max(1, numbers // (2 * survey.outcome.stat_count * survey.bin_count))
-        return [level[start : start + size] for start in range(0, len(level), size)]
+    splits: dict[int, SplitCandidate]
+    stops: dict[int, Stop]
+    on_trial: dict[int, Stop]  # Split only for what the children may find, and else stopped so.
+    ends: list[NodeBatch]
+    children: list[NodeBatch]
 
-    def _search_batch(self, buds: Sequence[Bud]) -> None:
-        counts = self.root_counts if buds[0] is self.root else self._census.count(buds)
-        # Counting may have shown that a node is pure.
-        if len(live := [at for at, bud in enumerate(buds) if self._is_open(bud)]) < len(buds):
-            buds, counts = [buds[at] for at in live], counts[:, live]
-        if not buds:
-            return
-        stalled = []
-        for at, (bud, found) in enumerate(zip(buds, self._search.best(buds, counts), strict=True)):
-            if isinstance(found, str):
-                bud.stop = Stop(found)
-            elif found.limit is None:
-                self._sprout(bud, found, counts[:, at])
+
+def grow(search: SplitSearch, start: CountedNodes, budget: int | None = None) -> Growth:
+    """Grow below the `start` nodes, with at most `budget` splits among them all."""
+    splits: dict[int, SplitCandidate] = {}
+    stops: dict[int, Stop] = {}
+    on_trial: dict[int, Stop] = {}
+    ends: list[NodeBatch] = []
+    steps = [_split_batch(search, start)]
+    while steps:
+        for step in steps:
+            splits |= step.splits
+            stops |= step.stops
+            on_trial |= step.on_trial
+            ends += step.ends
+        children = [batch for step in steps for batch in step.children]
+        if not children:
+            break
+        level = NodeBatch.joined(children)
+        purity = search.counter.layout.purity_of_stats(level.stats)
+        goes_on = search.limits.may_search(level.depths, level.rows, purity)
+        if budget is not None:
+            kept, beyond = _best_first(splits, start.nodes.paths, budget)
+            stops |= {path: splits[path].as_stop("max_leaf_nodes") for path in beyond}
+            goes_on &= [parent_of(path) in kept for path in level.paths]
+        ends.append(_without_parents(level.take(~goes_on)))
+        steps = _split_level(search, level.take(goes_on))
+
+    growth = Growth(splits, stops, ends)
+    for path in sorted(on_trial, reverse=True):  # Children before their parents.
+        if growth.is_branch(path) and not any(map(growth.is_branch, children_of(path))):
+            stops[path] = on_trial[path]
+    return growth
+
+
+def most_scans(settings: Settings, costs: ScanCosts) -> dict[str, int]:
+    """What `grow` can cost, by purpose."""
+    depth = settings.deepest
+    scans = {
+        "count each level": depth * costs.to_count,
+        "place each level's thresholds": depth * (costs.to_score + costs.to_refine),
+    }
+    if settings.lookahead:
+        scans["look ahead"] = (depth - 1) * lookahead.most_scans(costs)
+    return scans
+
+
+def _without_parents(nodes: NodeBatch) -> NodeBatch:
+    return replace(nodes, remainders=[None] * len(nodes))
+
+
+def _split_level(search: SplitSearch, level: NodeBatch) -> list[_Step]:
+    def count_and_split(batch: slice) -> _Step:
+        return _split_batch(search, count(search.counter, level.take(batch)))
+
+    return search.counter.in_batches(count_and_split, level.rows)
+
+
+def _split_batch(search: SplitSearch, counted: CountedNodes) -> _Step:
+    nodes = counted.nodes
+    # Counting may have shown that a node is pure.
+    purity = search.counter.layout.purity(counted.sums)
+    is_open = search.limits.may_search(nodes.depths, nodes.rows, purity)
+    splits: dict[int, SplitCandidate] = {}
+    stops: dict[int, Stop] = {}
+    turned_down = []
+    if is_open.any():
+        found = search.best_splits(counted.take(is_open))
+        for node, best in zip(is_open.nonzero()[0].tolist(), found, strict=True):
+            if isinstance(best, Stop):
+                stops[nodes.paths[node]] = best
+            elif best.limit is None:
+                splits[nodes.paths[node]] = best
             else:
-                bud.stop = found.as_stop(found.limit)
-                if self._settings.lookahead and bud.depth + 2 <= self.limits.depth:
-                    stalled.append(at)
-        if stalled:
-            pairs = look_ahead(self._search, [buds[at] for at in stalled], counts[:, stalled])
-            for at in stalled:
-                if (choice := pairs.get(buds[at])) and self._keeps_bounds(buds[at], choice):
-                    buds[at].tentative = True
-                    self._sprout(buds[at], choice, counts[:, at])
+                stops[nodes.paths[node]] = best.as_stop(best.limit)
+                turned_down.append(node)
 
-    def _means(self, bud: Bud, choice: Choice) -> list[float]:
-        """Of each side: the mean, or the rate of the last class."""
-        outcome = self.source.survey.outcome
-        sides = choice.left, bud.stats - choice.left
-        return [bud.centre + float(s[outcome.width] / s[outcome.weight_stat]) for s in sides]
+    on_trial: dict[int, Stop] = {}
+    if search.limits.settings.lookahead and turned_down:
+        pairs = lookahead.first_of_pairs(search, counted.take(np.array(turned_down)))
+        on_trial = {path: stops.pop(path) for path in pairs}
+        splits |= pairs
 
-    def _keeps_bounds(self, bud: Bud, choice: Choice) -> bool:
-        left, right = self._means(bud, choice)
-        in_order = choice.direction * (right - left) >= 0
-        return in_order and bud.low <= min(left, right) and max(left, right) <= bud.high
+    is_split = np.array([path in splits for path in nodes.paths])
+    children = []
+    if splits:
+        candidates = [splits[path] for path in nodes.paths if path in splits]
+        children = [divide(search, counted.take(is_split), candidates)]
+    return _Step(splits, stops, on_trial, [nodes.take(~is_split)], children)
 
-    def _sprout(self, bud: Bud, choice: Choice, counts: Histograms) -> None:
-        """Give a bud its children, which have no regions yet."""
-        outcome = self.source.survey.outcome
-        left, right = (
-            Bud(None, stats, 0.0, bud.depth + 1, 2 * bud.path + side, bud.low, bud.high)
-            for side, stats in enumerate((choice.left, bud.stats - choice.left))
-        )
-        if outcome.has_deviations:
-            left.centre, right.centre = self._means(bud, choice)
-        if outcome.whole_numbers:
-            for child in (left, right):
-                child.sums = child.stats[None, outcome.target_stats]
-                child.summary = outcome.summary(child.sums, 0.0)
-        if choice.direction:
-            lower, upper = (left, right)[:: choice.direction]
-            lower.high = upper.low = sum(self._means(bud, choice)) / 2
-        small, large = (left, right) if left.rows <= right.rows else (right, left)
-        slots = self.source.survey.bin_count / len(self.source.survey.bins)
-        # After a split that removes nearly everything, the parent's rounding would swamp the rest.
-        assert bud.summary is not None
-        swamped = outcome.has_deviations and choice.gain_within > bud.summary.variance * (1 - 1e-6)
-        if large.rows > _WORTH_SUBTRACTING * slots and self._is_open(large) and not swamped:
-            large.remainder_of = counts, bud.centre, small
-        bud.choice, bud.children = choice, (left, right)
 
-    def _keep_best_first(self, splits: int) -> None:
-        def entry(bud: Bud) -> tuple[float, int, Bud]:
-            assert bud.choice is not None
-            return -float(f"{bud.choice.gain:.10e}"), bud.path, bud
+def _best_first(
+    splits: Mapping[int, SplitCandidate], roots: Sequence[int], budget: int
+) -> tuple[set[int], list[int]]:
+    """The splits within the budget, and those that would have come next."""
 
-        waiting = [entry(self.root)] if self.root.children else []
-        for _ in range(splits):
-            if not waiting:
-                return
-            for child in heapq.heappop(waiting)[2].children or ():
-                if child.children:
-                    heapq.heappush(waiting, entry(child))
-        for *_, bud in waiting:
-            assert bud.choice is not None
-            bud.stop, bud.children = bud.choice.as_stop("max_leaf_nodes"), None
+    def entry(path: int) -> tuple[float, int]:
+        # Eleven digits, so that the order in which floats were added cannot break a tie.
+        return -float(f"{splits[path].gain:.10e}"), path
 
-    def _reachable(self, level: Sequence[Bud]) -> Sequence[Bud]:
-        if self._settings.max_leaf_nodes is None:
-            return level
-        kept = set(self._in_order())
-        return [bud for bud in level if bud in kept]
-
-    def _divide(self, parents: Sequence[Bud]) -> list[Bud]:
-        """Give the children their regions, and return those that can be searched."""
-        whole_numbers = self.source.survey.outcome.whole_numbers
-        # A branch that may yet become a leaf again needs its rows for its final summary.
-        may_revert = self._settings.lookahead or self._settings.max_leaf_nodes is not None
-        needed, level = [], []
-        for bud in parents:
-            assert bud.choice is not None and bud.children is not None
-            open_children = [child for child in bud.children if self._is_open(child)]
-            level += open_children
-            if open_children or not whole_numbers:
-                needed.append((bud.children, (bud.region, bud.choice.split)))
-            if whole_numbers or not may_revert:
-                bud.region = None
-        regions = self.source.divide([split for _, split in needed])
-        for ((left, right), _), sides in zip(needed, regions, strict=True):
-            left.region, right.region = sides
-        return level
-
-    def _in_order(self) -> list[Bud]:
-        buds, waiting = [], [self.root]
-        while waiting:
-            buds.append(bud := waiting.pop())
-            waiting += reversed(bud.children or ())
-        return buds
-
-    def _tree(self) -> Tree:
-        for bud in reversed(self._in_order()):
-            if bud.tentative and bud.children and not any(c.children for c in bud.children):
-                bud.children = None
-        buds = self._in_order()
-        self._census.settle([bud for bud in buds if not bud.children])
-        nodes = []
-        for bud in reversed(buds):
-            assert bud.summary is not None
-            if bud.children and bud.choice:
-                if not self.source.survey.outcome.whole_numbers:
-                    left, right = (child.summary for child in bud.children)
-                    assert left is not None and right is not None
-                    bud.summary = left + right
-                nodes.append(Node(bud.summary, bud.choice.split))
-            else:
-                limit = self.limits.stop_unsearched(bud.depth, bud.rows, bud.summary)
-                stop = Stop(limit) if limit else bud.stop
-                nodes.append(Node(bud.summary, rule=len(nodes) + 1, stop=stop))
-        columns = tuple(bins.column for bins in self.source.survey.bins)
-        return Tree(columns, self.target, tuple(reversed(nodes)))
+    waiting = sorted(entry(path) for path in roots if path in splits)
+    kept: set[int] = set()
+    while waiting and len(kept) < budget:
+        _, path = heapq.heappop(waiting)
+        kept.add(path)
+        for child in children_of(path):
+            if child in splits:
+                heapq.heappush(waiting, entry(child))
+    return kept, [path for _, path in waiting]

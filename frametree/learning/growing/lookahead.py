@@ -5,69 +5,121 @@ split that passes, even after correcting for all the probes, the node itself is 
 children go on to find the probe's column, with a proper threshold.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import Final
 
 import numpy as np
 
 from frametree.counting.bins import Binning, Bins
-from frametree.counting.source import Histograms
 from frametree.frames.columns import Kind
-from frametree.learning.growing.census import Census
-from frametree.learning.growing.nodes import Bud, Choice
-from frametree.learning.splitting.search import Search
+from frametree.learning.growing.dividing import side_means
+from frametree.learning.nodes import ROOT, CountedNodes, NodeBatch, count_new
+from frametree.learning.scans import ScanCosts
+from frametree.learning.splitting.scoring import breaks_constraints
+from frametree.learning.splitting.search import SplitCandidate, SplitSearch
 from frametree.targets.sums import ROWS
+from frametree.tree.model import Stop
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
+_LOWEST_THRESHOLD: Final = -1e308  # SQL has no literal for minus infinity.
 
-def look_ahead(search: Search, buds: Sequence[Bud], counts: Histograms) -> dict[Bud, Choice]:
-    """The first split of a pair, for each bud that has one."""
-    source, census, limits = search.source, Census(search.source), search.limits
-    survey, tries = source.survey, 2 * len(source.survey.bins)
-    leaders: dict[Bud, tuple[float, Bud, Histograms]] = {}
+
+def first_of_pairs(search: SplitSearch, counted: CountedNodes) -> dict[int, SplitCandidate]:
+    """By path, the first split of a pair, for each node that has one."""
+    counted = counted.take(counted.nodes.depths + 2 <= search.limits.depth)
+    searches = 2 * len(search.counter.survey.bins)  # Each half of each probe.
+    halves = _most_promising_halves(search, counted, searches)
+    if not halves:
+        return {}
+    found = search.best_splits(CountedNodes.joined(list(halves.values())), searches)
+    candidates = {
+        node: best
+        for node, best in zip(halves, found, strict=True)
+        if isinstance(best, SplitCandidate)
+    }
+    return _on_whole_nodes(search, counted.nodes.take(np.array(list(candidates))), candidates)
+
+
+def most_scans(costs: ScanCosts) -> int:
+    """For one level: each probe's halves are counted, and then the best one is refined."""
+    for_a_probe = costs.to_count + costs.to_score
+    return costs.columns * for_a_probe + costs.to_score + costs.to_refine + costs.to_count
+
+
+def _most_promising_halves(
+    search: SplitSearch, counted: CountedNodes, searches: int
+) -> dict[int, CountedNodes]:
+    """For each node that has one, the half of a probe whose passing split gains most."""
+    survey = search.counter.survey
+    leaders: dict[int, CountedNodes] = {}
+    gains = np.zeros(len(counted))
     for bins, offset in zip(survey.bins, survey.offsets, strict=True):
-        rows = counts[ROWS, :, offset : offset + bins.size]
-        probes = {b: p for b, own in zip(buds, rows, strict=True) if (p := _probe(bins, own))}
+        histograms = counted.histograms[ROWS, :, offset : offset + bins.size]
+        probes = {
+            node: probe for node, rows in enumerate(histograms) if (probe := _probe(bins, rows))
+        }
         if not probes:
             continue
-        pairs = source.divide([(bud.region, probe) for bud, probe in probes.items()])
-        owners = [bud for bud in probes for _ in range(2)]
-        centres = np.array([bud.centre for bud in owners])
-        halves, own = census.new_buds([side for pair in pairs for side in pair], centres)
-        live = [
-            at
-            for at, half in enumerate(halves)
-            if not limits.stop_unsearched(owners[at].depth + 1, half.rows, half.summary)
-        ]
-        found = search.best([halves[at] for at in live], own[:, live], tries, False) if live else []
-        for at, choice in zip(live, found, strict=True):
-            to_beat = leaders[owners[at]][0] * (1 + 1e-9) if owners[at] in leaders else 0.0
-            if isinstance(choice, Choice) and not choice.limit and choice.gain > to_beat:
-                leaders[owners[at]] = choice.gain, halves[at], own[:, at].copy()
-    if not leaders:
-        return {}
-    halves = [half for _, half, _ in leaders.values()]
-    found = search.best(halves, np.stack([own for *_, own in leaders.values()], axis=1), tries)
-    chosen = {b: c for b, c in zip(leaders, found, strict=True) if isinstance(c, Choice)}
-    pairs = source.divide([(bud.region, choice.split) for bud, choice in chosen.items()])
-    lefts, _ = census.new_buds([left for left, _ in pairs], np.array([b.centre for b in chosen]))
+        owners = np.repeat(list(probes), 2)
+        halves = _count_sides(search, counted.nodes, probes)
+        purity = search.counter.layout.purity(halves.sums)
+        depths = counted.nodes.depths[owners] + 1
+        live = search.limits.may_search(depths, halves.nodes.rows, purity).nonzero()[0]
+        if not len(live):
+            continue
+        found = search.best_splits(halves.take(live), searches, refine=False)
+        for half, best in zip(live.tolist(), found, strict=True):
+            node = owners.item(half)
+            if isinstance(best, Stop) or best.limit is not None:
+                continue
+            if best.gain > gains[node] * (1 + 1e-9):  # Of those that tie, the first.
+                gains[node] = best.gain
+                leaders[node] = halves.take(np.array([half]))
+    return leaders
+
+
+def _count_sides(search: SplitSearch, nodes: NodeBatch, splits: dict[int, Split]) -> CountedNodes:
+    """Both sides of a split of each of some nodes, each searched as if it were a root."""
+    pairs = search.counter.source.divide([(nodes.regions[node], splits[node]) for node in splits])
+    regions = [side for pair in pairs for side in pair]
+    centres = nodes.centres[list(splits)].repeat(2)
+    return count_new(search.counter, regions, centres, [ROOT] * len(regions))
+
+
+def _on_whole_nodes(
+    search: SplitSearch, nodes: NodeBatch, by_node: dict[int, SplitCandidate]
+) -> dict[int, SplitCandidate]:
+    """Splits that were found in halves, with the stats that they give the whole of each node."""
+    splits = dict(enumerate(each.split for each in by_node.values()))
+    stats = _count_sides(search, nodes, splits).nodes.stats
+    candidates = [
+        replace(each, left=stats[:, 2 * node], right=stats[:, 2 * node + 1])
+        for node, each in enumerate(by_node.values())
+    ]
+    means = side_means(search.counter.layout, nodes, candidates)
+    directions = np.array([each.direction for each in candidates])
+    is_barred = breaks_constraints(means, nodes.mean_bounds, directions)
     return {
-        bud: replace(choice, left=left.stats)
-        for (bud, choice), left in zip(chosen.items(), lefts, strict=True)
+        path: each
+        for path, each, barred in zip(nodes.paths, candidates, is_barred, strict=True)
+        if not barred
     }
 
 
 def _probe(bins: Bins, rows: np.ndarray) -> Split | None:
     """A split of one column into sides as equal as its bins allow, or by its commonest category."""
-    column, present = bins.column, rows[:-1]
+    column = bins.column
+    present = rows[:-1]
     filled = present.nonzero()[0]
     if len(filled) < 2:
         return IsMissing(column.name) if len(filled) and rows[-1] else None
     if column.categorical and not column.ordered:
         return InSet(column.name, frozenset({column.levels[present[:-1].argmax()]}), False)
     reached = present[filled].cumsum()
-    slot = filled[np.abs(2 * reached[:-1] - reached[-1]).argmin()]
+    middle = filled[np.abs(2 * reached[:-1] - reached[-1]).argmin()]
     if bins.binning is Binning.LEVELS:
-        return InSet(column.name, frozenset(column.levels[: slot + 1]), False)
-    cut = bins.highs.item(slot)
-    return Threshold(column.name, max(cut, -1e308) if column.kind is Kind.FLOAT else cut, False)
+        return InSet(column.name, frozenset(column.levels[: middle + 1]), False)
+    cut = bins.highs.item(middle)
+    return Threshold(
+        column.name, max(cut, _LOWEST_THRESHOLD) if column.kind is Kind.FLOAT else cut, False
+    )

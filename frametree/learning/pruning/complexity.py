@@ -1,4 +1,8 @@
-"""Cost-complexity pruning: the order in which branches stop paying for their leaves."""
+"""Cost-complexity pruning: the order in which branches stop paying for their leaves.
+
+The method is that of Breiman, Friedman, Olshen and Stone (1984). A branch's *strength* is the cost
+that its subtree saves for each leaf that it adds, and *alpha* is the price of a leaf.
+"""
 
 import heapq
 from collections.abc import Sequence
@@ -6,31 +10,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from frametree.learning.criteria import Criterion
-from frametree.learning.pruning.losses import node_losses
+from frametree.learning.criteria import node_weights_and_masses
+from frametree.learning.pruning.subtrees import cut
 from frametree.tree.model import Tree
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class PruningPath:
     tree: Tree
+    criterion: str
     # After each cut of the weakest link, starting with none: its alpha, and the leaves' cost.
     alphas: np.ndarray
     costs: np.ndarray
     ends_at: np.ndarray  # For each node, the least alpha at which the tree ends there or above.
 
-    def branches_cut(self, alpha: float) -> list[int]:
-        return [index for index, _ in self.tree.branches() if self.ends_at[index] <= alpha]
+    def pruned(self, alpha: float, limit: str = "ccp_alpha") -> Tree:
+        """At zero nothing is cut, as in scikit-learn."""
+        if not alpha:
+            return self.tree
+        branches = [index for index, _ in self.tree.branches() if self.ends_at[index] <= alpha]
+        return cut(self.tree, branches, limit, self.criterion)
 
     def total_at(self, alphas: np.ndarray, by_node: np.ndarray) -> np.ndarray:
         """For each of some sorted alphas, the sum of `by_node` over that tree's leaves."""
+        # A node is a leaf from its own `ends_at` until its parent's.
         until = np.full(len(by_node), np.inf)
         until[list(self.tree.parents)] = self.ends_at[list(self.tree.parents.values())]
-        size = len(alphas) + 1
-        enters, leaves = (alphas.searchsorted(ends) for ends in (self.ends_at, until))
-        return (np.bincount(enters, by_node, size) - np.bincount(leaves, by_node, size)).cumsum()[
-            :-1
-        ]
+        entering = np.bincount(alphas.searchsorted(self.ends_at), by_node, len(alphas) + 1)
+        leaving = np.bincount(alphas.searchsorted(until), by_node, len(alphas) + 1)
+        return (entering - leaving).cumsum()[:-1]
 
     def candidates(self) -> np.ndarray:
         """An alpha for each tree on the path, in the geometric middle of its span."""
@@ -38,43 +46,45 @@ class Path:
         return np.append(np.sqrt(alphas[:-1] * alphas[1:]), alphas[-1])
 
 
-def pruning_path(tree: Tree, criterion: Criterion, cost: str) -> Path:
+def pruning_path(tree: Tree, criterion: str, cost: str) -> PruningPath:
     """Costs are shares of the root's weight, as in scikit-learn."""
-    summaries = [node.summary for node in tree.nodes]
-    weights, own = criterion.weights_and_masses(summaries)
+    weights, node_costs = node_weights_and_masses(tree, criterion)
     if cost == "error":
-        own = node_losses(tree, summaries, "error")
-    own = (own / weights[0]).tolist()
-    below = tree.ascend(lambda index: own[index], lambda _, left, right: left + right)
+        summaries = [node.summary for node in tree.nodes]
+        node_costs = tree.target.family.losses(summaries, summaries, "error")
+    as_leaf = (node_costs / weights[0]).tolist()
+    as_subtree = tree.ascend(lambda index: as_leaf[index], lambda _, left, right: left + right)
     leaves = tree.ascend(lambda _: 1, lambda _, left, right: left + right)
 
     def strength(index: int) -> float:
-        return (own[index] - below[index]) / (leaves[index] - 1)
+        return (as_leaf[index] - as_subtree[index]) / (leaves[index] - 1)
 
     waiting = [(strength(index), index) for index, _ in tree.branches()]
     heapq.heapify(waiting)
     ends_at = np.where([bool(node.split) for node in tree.nodes], np.inf, -np.inf)
-    alphas, costs, reached = [0.0], [below[0]], 0.0
+    alphas = [0.0]
+    costs = [as_subtree[0]]
     while waiting:
-        alpha, index = heapq.heappop(waiting)
+        when_queued, index = heapq.heappop(waiting)
         if ends_at[index] < np.inf:
             continue
         # A cut below a branch can only strengthen it, so a stale entry is simply put back.
-        if (now := strength(index)) > alpha:
+        if (now := strength(index)) > when_queued:
             heapq.heappush(waiting, (now, index))
             continue
-        reached = max(reached, now)
+        alpha = max(alphas[-1], now)
         subtree = ends_at[index : tree.ends[index]]
-        np.minimum(subtree, reached, out=subtree)
-        added, removed = own[index] - below[index], leaves[index] - 1
+        np.minimum(subtree, alpha, out=subtree)
+        added_cost = as_leaf[index] - as_subtree[index]
+        removed_leaves = leaves[index] - 1
         above: int | None = index
         while above is not None:
-            below[above] += added
-            leaves[above] -= removed
+            as_subtree[above] += added_cost
+            leaves[above] -= removed_leaves
             above = tree.parents.get(above)
-        alphas.append(reached)
-        costs.append(below[0])
-    return Path(tree, np.array(alphas), np.array(costs), ends_at)
+        alphas.append(alpha)
+        costs.append(as_subtree[0])
+    return PruningPath(tree, criterion, np.array(alphas), np.array(costs), ends_at)
 
 
 def within_one_standard_error(losses: Sequence[np.ndarray]) -> int:

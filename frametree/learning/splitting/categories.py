@@ -6,77 +6,126 @@ from typing import Final
 
 import numpy as np
 
-from frametree.learning.splitting.pieces import Pieces
+from frametree.learning.splitting.cuts import CandidateCuts
 from frametree.learning.splitting.scoring import Scorer
-from frametree.targets.sums import ROWS
 
-_EVERY_SET_UP_TO: Final = 8  # Categories.
+# Categories up to which every set is tried. Each one more doubles the time.
+_EVERY_SET_UP_TO: Final = 8
 _EVERY_SET_IF_EXACT: Final = 12
-_SETS_AT_ONCE: Final = 1 << 20
-_POWER_STEPS: Final = 6
+_STATS_AT_ONCE: Final = 1 << 20  # Bounds the memory for those sets.
+_POWER_STEPS: Final = 6  # Enough to order the categories, which needs only a rough direction.
+_TINY: Final = 1e-300
 
 
-def arranged(pieces: Pieces, scorer: Scorer) -> Pieces:
-    runs = (pieces.survey.unordered[pieces.columns] & (pieces.lengths > 2)).nonzero()[0]
-    if not len(runs):
-        return pieces
-    own, limits = pieces.only(runs), scorer.limits
-    keys = _rates(own, scorer)
-    # Ordering by rate is sure to hold the best set only for two classes and unlimited leaves.
-    limited = limits.leaf_rows > 1 or limits.leaf_weight or limits.directions is not None
-    if scorer.criterion.outcome.width > 2 or (limits.settings.exact and limited):
-        most = _EVERY_SET_IF_EXACT if limits.settings.exact else _EVERY_SET_UP_TO
-        for length in set(own.lengths[own.lengths <= most].tolist()):
-            _put_best_sets_first(own, length, scorer, keys)
-    order = np.lexsort((keys, own.spread(np.arange(len(runs)))))
-    members, stats, cells = pieces.members(runs), pieces.stats, pieces.cells
-    stats[:, members], cells[members] = own.stats[:, order], own.cells[order]
-    return replace(pieces, stats=stats, cells=cells)
+def with_categories_ordered(cuts: CandidateCuts, scorer: Scorer) -> CandidateCuts:
+    segments = cuts.has_many_sets.nonzero()[0]
+    if not len(segments):
+        return cuts
+    categories = cuts.only(segments)
+    keys = _relative_rates(categories, scorer)
+    lengths = categories.lengths
+    for length in set(lengths[lengths <= _every_set_up_to(scorer)].tolist()):
+        _put_best_sets_first(categories, length, scorer, keys)
+    order = np.lexsort((keys, categories.for_each_bin(categories.segments)))
+
+    bins = cuts.bins_of(segments)
+    stats = cuts.stats.copy()
+    stats[:, bins] = categories.stats[:, order]
+    origins = cuts.origins.copy()
+    origins[bins] = categories.origins[order]
+    return replace(cuts, stats=stats, origins=origins)
 
 
-def _rates(own: Pieces, scorer: Scorer) -> np.ndarray:
+def _every_set_up_to(scorer: Scorer) -> int:
+    """Ordering by rate is sure to hold the best set only for two classes and unlimited leaves.
+
+    That is Fisher's result (1958); see also Breiman, Friedman, Olshen and Stone (1984).
+    """
+    limits = scorer.limits
+    has_many_classes = scorer.layout.width > 2
+    if not limits.settings.exact:
+        return _EVERY_SET_UP_TO if has_many_classes else 0
+    limits_leaves = limits.leaf_rows > 1 or limits.leaf_weight or limits.directions is not None
+    return _EVERY_SET_IF_EXACT if has_many_classes or limits_leaves else 0
+
+
+def _relative_rates(categories: CandidateCuts, scorer: Scorer) -> np.ndarray:
     """Each category's rate less its node's. Of many classes, their first principal component."""
-    criterion, nodes = scorer.criterion, scorer.nodes
-    sums, weights = criterion.parts(own.stats)
-    means = criterion.parts(nodes.stats)[0] / nodes.weights
-    excess = sums - weights * own.spread(means[:, own.nodes])
-    along = excess[-1]
-    if len(excess) > 2:
-        by_class = own.run_sums(excess**2 / weights)
-        direction = (np.arange(len(excess))[:, None] == by_class.argmax(axis=0)).astype(float)
-        for _ in range(_POWER_STEPS):
-            along = (excess * own.spread(direction)).sum(axis=0)
-            direction = own.run_sums(excess * (along / weights))
-            direction /= np.abs(direction).max(axis=0) + 1e-300
+    impurity = scorer.impurity
+    weights = impurity.weights(categories.stats)
+    node_rates = (impurity.totals(scorer.nodes.stats) / scorer.weights)[:, categories.nodes]
+    excess = impurity.totals(categories.stats) - weights * categories.for_each_bin(node_rates)
+    along = excess[-1] if len(excess) <= 2 else _principal_component(categories, excess, weights)
     if scorer.limits.settings.significance is None:
         return along / weights
-    # Pull each rate towards the node's, by as much as the categories' spread could be chance.
-    between = own.run_sums((excess**2).sum(axis=0) / weights)
-    rows, total = nodes.stats[ROWS, own.nodes], nodes.weights[own.nodes]
-    mass = (
-        nodes.masses
-        if criterion.outcome.has_deviations
-        else nodes.weights * (1 - (means**2).sum(0))
+
+    prior = prior_weights(
+        between=categories.segment_sums((excess**2).sum(axis=0) / weights),
+        squared_error=impurity.squared_errors(scorer.counted.sums)[categories.nodes],
+        categories=categories.lengths,
+        rows=scorer.nodes.rows[categories.nodes],
+        weight=scorer.weights[categories.nodes],
     )
-    noise = np.maximum(mass[own.nodes] - between, 0) / np.maximum(rows - own.lengths, 1)
-    signal = np.maximum(between - noise * (own.lengths - 1), noise + 1e-300)
-    return along / (weights + own.spread(total * noise / signal))
+    return along / (weights + categories.for_each_bin(prior))
+
+
+def prior_weights(
+    between: np.ndarray,
+    squared_error: np.ndarray,
+    categories: np.ndarray,
+    rows: np.ndarray,
+    weight: np.ndarray,
+) -> np.ndarray:
+    """How much weight at the node's own rate to add to each category, to allow for chance.
+
+    This is the credibility constant of Bühlmann (1967): the variance within categories over that
+    of their true rates. Both come from a one-way analysis of variance, in which `between` is the
+    part of the node's `squared_error` that lies between categories.
+    """
+    within = np.maximum(squared_error - between, 0) / np.maximum(rows - categories, 1)
+    beyond_chance = between - within * (categories - 1)
+    # With nothing beyond chance, each category is pulled by the weight of the whole node.
+    return weight * within / np.maximum(beyond_chance, within + _TINY)
+
+
+def _principal_component(
+    categories: CandidateCuts, excess: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Each category's excess along the direction in which they differ most, by power iteration.
+
+    Cutting that order is the method of Coppersmith, Hong and Hosking (1999).
+    """
+    most_varied = categories.segment_sums(excess**2 / weights).argmax(axis=0)
+    direction = np.eye(len(excess))[:, most_varied]
+    for _ in range(_POWER_STEPS):
+        along = (excess * categories.for_each_bin(direction)).sum(axis=0)
+        direction = categories.segment_sums(excess * (along / weights))
+        direction /= np.abs(direction).max(axis=0) + _TINY
+    return along
 
 
 @cache
-def _sets(length: int) -> np.ndarray:
+def _memberships(length: int) -> np.ndarray:
     """By [category, set]: every set that leaves out the last category, but the empty one."""
-    return (np.arange(1, 1 << length - 1) >> np.arange(length)[:, None] & 1).astype(float)
+    sets = np.arange(1, 2 ** (length - 1))
+    return ((sets >> np.arange(length)[:, None]) & 1).astype(float)
 
 
-def _put_best_sets_first(own: Pieces, length: int, scorer: Scorer, keys: np.ndarray) -> None:
-    sets, alike = _sets(length), (own.lengths == length).nonzero()[0]
-    step = max(1, _SETS_AT_ONCE // (sets.shape[1] * len(own.stats)))
+def _put_best_sets_first(
+    categories: CandidateCuts, length: int, scorer: Scorer, keys: np.ndarray
+) -> None:
+    """For the segments of this length, try every set, and give the best one the lower `keys`."""
+    memberships = _memberships(length)
+    set_count = memberships.shape[1]
+    stat_count = len(categories.stats)
+    alike = (categories.lengths == length).nonzero()[0]
+    step = max(1, _STATS_AT_ONCE // (set_count * stat_count))
     for start in range(0, len(alike), step):
-        runs = alike[start : start + step]
-        some = own.only(runs)
-        left = (some.stats.reshape(-1, length) @ sets).reshape(len(own.stats), -1)
-        lengths = np.full(len(runs), sets.shape[1])
-        gains = scorer.gains(some, left, lengths, ordered=False)[0].reshape(len(runs), -1)
-        good = gains.max(axis=1) - scorer.nodes.tolerances[some.nodes]
-        keys[own.members(runs)] = -sets.T[(gains >= good[:, None]).argmax(axis=1)].ravel()
+        segments = alike[start : start + step]
+        some = categories.only(segments)
+        left = (some.stats.reshape(-1, length) @ memberships).reshape(stat_count, -1)
+        gains, _ = scorer.gains(some, left, np.full(len(segments), set_count), ordered=False)
+        gains = gains.reshape(len(segments), set_count)
+        to_tie = gains.max(axis=1) - scorer.tolerances[some.nodes]
+        best_sets = (gains >= to_tie[:, None]).argmax(axis=1)
+        keys[categories.bins_of(segments)] = -memberships.T[best_sets].ravel()

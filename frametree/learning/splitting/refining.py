@@ -1,90 +1,133 @@
-"""Which wide bins are worth looking inside, and the scores once they have been."""
+"""Looking inside wide bins, for cuts that lie between their edges."""
 
 from typing import Final
 
 import numpy as np
 
-from frametree.counting.source import CountSource
-from frametree.learning.splitting.pieces import Pieces
-from frametree.learning.splitting.scoring import Scorer, Scores
+from frametree.counting.nodes import NodeCounter
+from frametree.learning.splitting.cuts import CandidateCuts
+from frametree.learning.splitting.scoring import BARRED, Scorer, Scores
+from frametree.learning.splitting.selecting import greatest_gains
 from frametree.targets.sums import ROWS
 
 # Units of chi-square. A bin whose edges are both worse by this much seldom holds a better cut, so
 # the threshold hardly depends on where a source happened to put the edges.
 _NEARLY: Final = 8
-_MOST_AT_ONCE: Final = 1 << 22  # Numbers in the stats of opened bins' insides.
+# Of the best gain. In noise every edge is that near, and only the leading few are worth a look.
+_WIDEST_MARGIN: Final = 0.2
+_MOST_AT_ONCE: Final = 1 << 22  # Numbers in the stats of opened bins' contents.
 
 
-def near_best(scores: Scores, runs: np.ndarray) -> np.ndarray:
-    """The wide bins beside each run's best edge, and beside any that is nearly as good."""
-    pieces = scores.pieces
-    runs = runs[scores.best[runs] + 1 < pieces.starts[runs] + pieces.lengths[runs]]
-    members, lengths = pieces.members(runs), pieces.lengths[runs]
-    # In noise every edge is that near, and only the leading few are worth a look.
-    margin = np.minimum(_NEARLY * scores.chance_unit, np.maximum(scores.best_gains, 0) / 5)
-    own = runs.repeat(lengths)
-    least = np.minimum((scores.best_gains - margin)[own], scores.as_good(own, members))
-    is_near = scores.gains[members] >= least - scores.tolerances[own]
-    is_near[lengths.cumsum() - 1] = False  # That cut sets missing values apart.
-    is_near[1:] |= is_near[:-1].copy()
-    opened = members[is_near]
-    return opened[pieces.is_wide(opened)]
+def refined_near_best(
+    counter: NodeCounter, scores: Scores, segments: np.ndarray, is_worth_it: np.ndarray
+) -> Scores:
+    """The scores of only these segments, with the bins near the best cuts opened."""
+    cuts = scores.cuts
+    opened = _near_best(scores, segments[is_worth_it])
+    opened = cuts.bins_of(segments).searchsorted(opened)
+    return _with_opened(counter, cuts.only(segments), scores.scorer, opened)
 
 
-def promising(scores: Scores, scorer: Scorer, each_run: bool) -> np.ndarray:
-    """The wide bins beside the best edge of each node, or run, and those that could match it."""
-    pieces, nodes, to_beat = scores.pieces, scorer.nodes, scores.best_gains
-    leading = (to_beat > -np.inf).nonzero()[0]
-    if not each_run:
-        leading = scores.winners(to_beat, (to_beat > -np.inf).astype(np.int8))
-        by_node = np.full(len(nodes.buds), -np.inf)
-        by_node[pieces.nodes[leading]] = to_beat[leading]
-        to_beat = by_node[pieces.nodes]
-    inner = (pieces.stats[ROWS] > 1).nonzero()[0]
-    inner = inner[pieces.is_wide(inner)]
-    runs = pieces.spread(np.arange(len(pieces.starts)))[inner]
-    at, inside = pieces.nodes[runs], pieces.stats.take(inner, axis=1)
-    before, whole = scores.before.take(inner, axis=1) - inside, nodes.stats.take(at, axis=1)
-    fourth = scorer.criterion.outcome.residual_moments(nodes.sums)[2][0, at]
-    needed, leaf = (to_beat - scores.tolerances)[runs], scorer.limits.leaf_rows
-    is_open = np.zeros(len(pieces.cells) + 1, bool)
-    for left in [before, *([before + pieces.missing[:, runs]] if pieces.missing.any() else [])]:
-        fits = (left[ROWS] + inside[ROWS] > leaf) & (whole[ROWS] - left[ROWS] > leaf)
-        bound = scorer.criterion.gain_bound(left, inside, whole, fourth)
-        is_open[inner[fits & ~(bound < needed)]] = True
-    is_open[scores.best[leading]] = is_open[scores.best[leading] + 1] = True
-    opened = is_open[:-1].nonzero()[0]
-    return opened[pieces.is_wide(opened)]
+def _near_best(scores: Scores, segments: np.ndarray) -> np.ndarray:
+    """The wide bins beside each segment's best cut, and beside any that is nearly as good."""
+    cuts = scores.cuts
+    is_threshold = scores.best[segments] + 1 < cuts.stops[segments]
+    segments = segments[is_threshold]
+    bins = cuts.bins_of(segments)
+    owners = segments.repeat(cuts.lengths[segments])
+
+    widest = _WIDEST_MARGIN * np.maximum(scores.best_gains, 0)
+    nearly_best = scores.best_gains - np.minimum(_NEARLY * scores.chi_square_unit, widest)
+    least = np.minimum(nearly_best[owners], scores.as_good_as_best(owners, bins))
+    is_near = scores.gains[bins] >= least - scores.tolerances[owners]
+    is_near[cuts.lengths[segments].cumsum() - 1] = False  # That cut sets missing values apart.
+    is_near[1:] |= is_near[:-1].copy()  # The bin after a cut is as near to it as the one before.
+    opened = bins[is_near]
+    return opened[cuts.is_wide(opened)]
 
 
-def narrowed(
-    source: CountSource, scores: Scores, scorer: Scorer, opened: np.ndarray, each_run: bool
-) -> np.ndarray:
-    """If the bins hold too much to open at once, try them in portions and keep only the best."""
-    pieces = scores.pieces
-    numbers = pieces.stats[ROWS, opened].cumsum() * len(pieces.stats)
-    if numbers[-1] <= _MOST_AT_ONCE:
-        return opened
-    gains, best = scores.best_gains.copy(), scores.best.copy()
-    for portion in np.split(opened, np.diff(numbers // _MOST_AT_ONCE).nonzero()[0] + 1):
-        runs = np.unique(pieces.starts.searchsorted(portion, side="right") - 1)
-        members, some = pieces.members(runs), pieces.only(runs)
-        fine = zoomed(source, some, scorer, members.searchsorted(portion))
-        found = members[some.cells.searchsorted(fine.pieces.cells[fine.best])]
-        gain, margin = fine.best_gains, fine.tolerances
-        better = (gain > gains[runs] + margin) | (
-            (gain >= gains[runs] - margin) & (found < best[runs])
+def refined_exactly(counter: NodeCounter, scores: Scores, each_column: bool) -> Scores:
+    """Scores with the best of all cuts of each node or, with `each_column`, of each segment."""
+    opened = _could_win(scores, each_column)
+    if not len(opened):
+        return scores
+    if scores.cuts.stats[ROWS, opened].sum() * len(scores.cuts.stats) > _MOST_AT_ONCE:
+        opened = _winning_bins(counter, scores, opened, each_column)
+    return _with_opened(counter, scores.cuts, scores.scorer, opened)
+
+
+def _could_win(scores: Scores, each_column: bool) -> np.ndarray:
+    """The wide bins beside the leading cuts, and those whose counts could hide as good a cut."""
+    cuts = scores.cuts
+    scorer = scores.scorer
+    if each_column:
+        leaders = scores.has_cut.nonzero()[0]
+        to_beat = scores.best_gains
+    else:
+        leaders = greatest_gains(scores, scores.best_gains)
+        by_node = np.full(len(scorer.nodes), BARRED)
+        by_node[cuts.nodes[leaders]] = scores.best_gains[leaders]
+        to_beat = by_node[cuts.nodes]
+
+    bins = (cuts.stats[ROWS] > 1).nonzero()[0]
+    bins = bins[cuts.is_wide(bins)]
+    segments = cuts.for_each_bin(cuts.segments)[bins]
+    nodes = cuts.nodes[segments]
+    inside = cuts.stats.take(bins, axis=1)
+    whole = scorer.nodes.stats.take(nodes, axis=1)
+    fourth = scorer.layout.residual_moments(scorer.counted.sums)[-1, 0, nodes]
+    needed = (to_beat - scores.tolerances)[segments]
+    leaf_rows = scorer.limits.leaf_rows
+
+    before = scores.before.take(bins, axis=1) - inside
+    lefts = [before, before + cuts.missing[:, segments]] if cuts.has_missing.any() else [before]
+    is_opened = np.zeros(len(cuts.origins) + 1, bool)
+    for left in lefts:
+        leaves_fit = (left[ROWS] + inside[ROWS] > leaf_rows) & (
+            whole[ROWS] - left[ROWS] > leaf_rows
         )
-        gains[runs[better]], best[runs[better]] = gain[better], found[better]
-    usable = gains > -np.inf
-    best = best[usable if each_run else scores.winners(gains, usable.astype(np.int8))]
-    opened = np.union1d(best, np.minimum(best + 1, len(pieces.cells) - 1))
-    return opened[pieces.is_wide(opened)]
+        is_ruled_out = scorer.impurity.gain_bound(left, inside, whole, fourth) < needed
+        is_opened[bins[leaves_fit & ~is_ruled_out]] = True
+    is_opened[scores.best[leaders]] = True
+    is_opened[scores.best[leaders] + 1] = True
+    opened = is_opened[:-1].nonzero()[0]
+    return opened[cuts.is_wide(opened)]
 
 
-def zoomed(source: CountSource, pieces: Pieces, scorer: Scorer, opened: np.ndarray) -> Scores:
-    asked = pieces.windows(opened)
-    regions = [bud.region for bud in scorer.nodes.buds]
-    windows = {column: windows for column, (_, windows) in asked.items()}
-    details = source.open_bins(regions, scorer.nodes.centres, windows)
-    return Scores(pieces.zoomed({c: own for c, (own, _) in asked.items()}, details), scorer)
+def _winning_bins(
+    counter: NodeCounter, scores: Scores, opened: np.ndarray, each_column: bool
+) -> np.ndarray:
+    """Open the bins in portions that fit in memory, and name only those beside the best cuts."""
+    cuts = scores.cuts
+    gains = scores.best_gains.copy()
+    best = scores.best.copy()
+    portion_numbers = cuts.stats[ROWS, opened].cumsum() * len(cuts.stats) // _MOST_AT_ONCE
+    for portion in np.split(opened, np.diff(portion_numbers).nonzero()[0] + 1):
+        segments = np.unique(cuts.segments_of(portion))
+        bins = cuts.bins_of(segments)
+        some = cuts.only(segments)
+        fine = _with_opened(counter, some, scores.scorer, bins.searchsorted(portion))
+        found = bins[some.origins.searchsorted(fine.cuts.origins[fine.best])]
+        gains_more = fine.best_gains > gains[segments] + fine.tolerances
+        ties = fine.best_gains >= gains[segments] - fine.tolerances
+        is_better = gains_more | (ties & (found < best[segments]))
+        gains[segments[is_better]] = fine.best_gains[is_better]
+        best[segments[is_better]] = found[is_better]
+    best = best[gains > BARRED] if each_column else best[greatest_gains(scores, gains)]
+    beside_best = np.union1d(best, np.minimum(best + 1, len(cuts.origins) - 1))
+    return beside_best[cuts.is_wide(beside_best)]
+
+
+def _with_opened(
+    counter: NodeCounter, cuts: CandidateCuts, scorer: Scorer, opened: np.ndarray
+) -> Scores:
+    if not len(opened):
+        return scorer.score(cuts)
+    by_column = cuts.by_column(opened)
+    contents = counter.open_bins(
+        scorer.nodes.regions,
+        scorer.nodes.centres,
+        bins={column: cuts.as_wide_bins(bins) for column, bins in by_column.items()},
+        rows={column: cuts.stats[ROWS, bins] for column, bins in by_column.items()},
+    )
+    return scorer.score(cuts.with_contents(by_column, contents))

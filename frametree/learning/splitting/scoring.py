@@ -6,142 +6,204 @@ from typing import Final
 
 import numpy as np
 
-from frametree.learning.criteria import Criterion
-from frametree.learning.growing.nodes import Nodes
 from frametree.learning.limits import Limits
-from frametree.learning.splitting.pieces import Pieces
-from frametree.targets.sums import ROWS
+from frametree.learning.nodes import CountedNodes, NodeBatch
+from frametree.learning.splitting.cuts import CandidateCuts
+from frametree.targets.impurity import Impurity
+from frametree.targets.sums import ROWS, SumLayout
 
+BARRED: Final = -np.inf  # The gain of a cut that is not allowed.
+_TIE: Final = 1e-11  # Gains closer than this share of a node's mass differ only by rounding.
+_LIGHTEST_SIDE: Final = 1e-12  # A smaller share of a node's weight is lost in its sums' rounding.
+# What a rounder threshold may cost: less than chance often moves a gain, and too little to show in
+# a score.
 _STANDARD_ERRORS: Final = 1.5
-_MOST_FOR_ROUNDNESS: Final = 0.01  # Of the best gain.
+_MOST_OF_THE_GAIN: Final = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Limits on leaves decide which cuts are candidates. Any other cut gains minus infinity."""
+    """Scores the cuts of some nodes."""
 
-    criterion: Criterion
+    impurity: Impurity
     limits: Limits
-    nodes: Nodes
+    counted: CountedNodes
+
+    @property
+    def nodes(self) -> NodeBatch:
+        return self.counted.nodes
+
+    @property
+    def layout(self) -> SumLayout:
+        return self.impurity.layout
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.impurity.weights(self.nodes.stats)
+
+    @cached_property
+    def masses(self) -> np.ndarray:
+        return self.impurity.masses(self.counted.sums, self.nodes.centres)
+
+    @cached_property
+    def tolerances(self) -> np.ndarray:
+        """For each node, how close two gains must be to tie."""
+        return _TIE * self.masses
+
+    @cached_property
+    def degrees_of_freedom(self) -> np.ndarray:
+        """For each node, the classes present less one, or one for a number."""
+        return np.maximum((self.counted.sums[ROWS] > 0).sum(axis=0) - 1.0, 1)
+
+    def score(self, cuts: CandidateCuts) -> "Scores":
+        before = cuts.cumulative()
+        return Scores(self, cuts, before, *self.gains(cuts, before, cuts.lengths))
 
     def gains(
-        self, runs: Pieces, left: np.ndarray, lengths: np.ndarray, ordered: bool = True
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """For `lengths` cuts of each run: the gain, and whether missing values had best go left.
+        self, cuts: CandidateCuts, before: np.ndarray, lengths: np.ndarray, ordered: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For `lengths` cuts of each segment: the gain, and whether missing values go left.
 
-        `left` holds the stats of the values left of each cut.
+        `before` holds the stats of the values on the left of each cut.
         """
-        whole = self.nodes.stats.take(runs.nodes, axis=1).repeat(lengths, axis=1)
-        bounds = self._bounds(runs, lengths, ordered)
-        gains = self._allowed_gains(left, whole, bounds)
-        gappy = runs.missing[ROWS] > 0
-        if not gappy.any():
-            return gains, None
-        at: slice | np.ndarray = slice(None)
-        if not gappy.all():
-            at = gappy.repeat(lengths).nonzero()[0]
-            left, whole = left.take(at, axis=1), whole.take(at, axis=1)
-        missing = runs.missing.compress(gappy, axis=1).repeat(lengths[gappy], axis=1)
-        other = self._allowed_gains(
-            left + missing, whole, None if bounds is None else bounds[:, at]
-        )
-        tolerance = self.nodes.tolerances[runs.nodes[gappy]].repeat(lengths[gappy])
+        directions = self._directions(cuts, lengths) if ordered else None
+        gains = self._allowed_gains(before, cuts.nodes, lengths, directions)
         missing_left = np.zeros(len(gains), bool)
-        missing_left[at] = better = other > gains[at] + tolerance
-        gains[at] = np.where(better, other, gains[at])
+        if not cuts.has_missing.any():
+            return gains, missing_left
+
+        again = cuts.has_missing.repeat(lengths).nonzero()[0]
+        nodes = cuts.nodes[cuts.has_missing]
+        lengths = lengths[cuts.has_missing]
+        missing = cuts.missing.compress(cuts.has_missing, axis=1).repeat(lengths, axis=1)
+        if directions is not None:
+            directions = directions[again]
+        other = self._allowed_gains(
+            before.take(again, axis=1) + missing, nodes, lengths, directions
+        )
+        is_better = other > gains[again] + self.tolerances[nodes].repeat(lengths)
+        missing_left[again] = is_better
+        gains[again[is_better]] = other[is_better]
         return gains, missing_left
 
-    def _bounds(self, runs: Pieces, lengths: np.ndarray, ordered: bool) -> np.ndarray | None:
-        """For each cut: its direction, and the least and greatest mean that a side may have."""
+    def _directions(self, cuts: CandidateCuts, lengths: np.ndarray) -> np.ndarray | None:
+        """For each cut, the way in which its column's constraint lets the mean move."""
         if self.limits.directions is None:
             return None
-        ends = np.array([(bud.low, bud.high) for bud in self.nodes.buds]).T - self.nodes.centres
-        directions = self.limits.directions[runs.columns] * ordered
-        bounds = np.vstack([directions, ends[:, runs.nodes]]).repeat(lengths, axis=1)
-        bounds[0, lengths.cumsum() - 1] = 0  # Missing is neither above nor below a value.
-        return bounds
+        directions = self.limits.directions[cuts.columns].repeat(lengths)
+        directions[lengths.cumsum() - 1] = 0  # Missing is neither above nor below a value.
+        return directions
 
     def _allowed_gains(
-        self, left: np.ndarray, whole: np.ndarray, bounds: np.ndarray | None
+        self,
+        left: np.ndarray,
+        nodes: np.ndarray,
+        lengths: np.ndarray,
+        directions: np.ndarray | None,
     ) -> np.ndarray:
-        criterion, limits = self.criterion, self.limits
-        gains = criterion.gain(left, whole)
-        barred = left[ROWS] < limits.leaf_rows
-        barred |= whole[ROWS] - left[ROWS] < limits.leaf_rows
-        if limits.leaf_weight or criterion.outcome.weighted:
-            weight, total = criterion.parts(left)[1], criterion.parts(whole)[1]
-            # A weight far below the node's own is lost in the rounding of its sums.
-            least = np.maximum(limits.leaf_weight * (1 - 1e-12), total * 1e-12)
-            barred |= np.minimum(weight, total - weight) < least
-        if bounds is not None:
-            directions, low, high = bounds
-            mean, weight_stat = criterion.outcome.width, criterion.outcome.weight_stat
-            means = np.stack([side[mean] / side[weight_stat] for side in (left, whole - left)])
-            barred |= directions * (means[1] - means[0]) < 0
-            barred |= (means.min(axis=0) < low) | (means.max(axis=0) > high)
-        np.putmask(gains, barred, -np.inf)
+        """For the left sides of `lengths` cuts of each of `nodes`."""
+        limits = self.limits
+
+        def for_each_cut(by_node: np.ndarray) -> np.ndarray:
+            return by_node.take(nodes, axis=-1).repeat(lengths, axis=-1)
+
+        whole = for_each_cut(self.nodes.stats)
+        centres = for_each_cut(self.nodes.centres) if self.layout.has_deviations else None
+        gains = self.impurity.gain(left, whole, centres)
+
+        is_barred = left[ROWS] < limits.leaf_rows
+        is_barred |= whole[ROWS] - left[ROWS] < limits.leaf_rows
+        if limits.leaf_weight or self.layout.weighted:
+            weight = self.impurity.weights(left)
+            all_weight = self.impurity.weights(whole)
+            least = np.maximum(limits.leaf_weight * (1 - 1e-12), all_weight * _LIGHTEST_SIDE)
+            is_barred |= np.minimum(weight, all_weight - weight) < least
+        if limits.directions is not None:
+            means = np.stack([self.layout.means(side)[-1] for side in (left, whole - left)])
+            bounds = for_each_cut(self.nodes.mean_bounds - self.nodes.centres)
+            is_barred |= breaks_constraints(means, bounds, directions)
+        np.putmask(gains, is_barred, BARRED)
         return gains
 
 
-class Scores:
-    """The cut after each piece, and the best one of each run."""
+def breaks_constraints(
+    means: np.ndarray, bounds: np.ndarray, directions: np.ndarray | None
+) -> np.ndarray:
+    """Whether the `means` of each cut's two sides leave their `bounds`, or are out of order."""
+    is_outside = (means.min(axis=0) < bounds[0]) | (means.max(axis=0) > bounds[1])
+    if directions is None:
+        return is_outside
+    return is_outside | (directions * (means[1] - means[0]) < 0)
 
-    def __init__(self, pieces: Pieces, scorer: Scorer) -> None:
-        self.pieces, self.before = pieces, pieces.cumulative()
-        self.gains, self._missing_left = scorer.gains(pieces, self.before, pieces.lengths)
-        self.best_gains = np.maximum.reduceat(self.gains, pieces.starts)
-        self.tolerances, self._scorer = scorer.nodes.tolerances[pieces.nodes], scorer
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The gain of each cut, and the best cut of each segment."""
+
+    scorer: Scorer
+    cuts: CandidateCuts
+    # For each cut.
+    before: np.ndarray  # The stats of the values on its left.
+    gains: np.ndarray
+    missing_left: np.ndarray
 
     @cached_property
-    def chance_unit(self) -> np.ndarray:
-        """For each run, the gain that is one unit of chi-square beyond its best cut."""
-        nodes, at = self._scorer.nodes, self.pieces.nodes
-        residual = np.maximum(nodes.masses[at] - self.best_gains, 0)
-        return residual / (nodes.stats[ROWS] * nodes.freedom)[at]
+    def best_gains(self) -> np.ndarray:
+        return np.maximum.reduceat(self.gains, self.cuts.starts)
 
-    def as_good(self, runs: np.ndarray | int, pieces: np.ndarray | slice) -> np.ndarray:
-        """The least gain at which the data cannot tell each of these cuts from its run's best.
+    @cached_property
+    def has_cut(self) -> np.ndarray:
+        """For each segment, whether the limits allow any of its cuts."""
+        return self.best_gains > BARRED
+
+    @cached_property
+    def tolerances(self) -> np.ndarray:
+        return self.scorer.tolerances[self.cuts.nodes]
+
+    @cached_property
+    def node_rows(self) -> np.ndarray:
+        """For each segment, the rows of its node."""
+        return self.scorer.nodes.rows[self.cuts.nodes]
+
+    @cached_property
+    def best(self) -> np.ndarray:
+        """Each segment's best cut: of those that tie, the first."""
+        to_tie = self.cuts.for_each_bin(self.best_gains - self.tolerances)
+        ties = (self.gains >= to_tie).nonzero()[0]
+        return ties[ties.searchsorted(self.cuts.starts)]
+
+    @cached_property
+    def best_left(self) -> np.ndarray:
+        """The stats of the left side of each segment's best cut."""
+        return self.left(self.cuts.segments, self.best)
+
+    def left(self, segments: np.ndarray | int, cuts: np.ndarray | int) -> np.ndarray:
+        """The stats of the left side of these cuts, with any missing values that go there."""
+        return self.before[:, cuts] + self.cuts.missing[:, segments] * self.missing_left[cuts]
+
+    @cached_property
+    def chi_square_unit(self) -> np.ndarray:
+        """For each segment, the gain that is worth 1 of chi-square: its noise for each row."""
+        nodes = self.cuts.nodes
+        mass_left_over = np.maximum(self.scorer.masses[nodes] - self.best_gains, 0)
+        return mass_left_over / (self.node_rows * self.scorer.degrees_of_freedom[nodes])
+
+    def as_good_as_best(self, segments: np.ndarray | int, cuts: np.ndarray | slice) -> np.ndarray:
+        """The least gain at which the data cannot tell each of these cuts from its segment's best.
 
         Every row between two cuts adds noise to the difference in their gains. So the allowance
         is one unit of chi-square, and grows with the square root of those rows.
         """
-        best, noise, least, most = self._allowances[:, runs]
-        between = np.abs(self.before[ROWS, pieces] - self.before[ROWS, self.best[runs]])
-        return best - np.minimum(np.maximum(noise * np.sqrt(between), least), most)
+        best = self.best_gains[segments]
+        unit = self.chi_square_unit[segments]
+        rows_between = np.abs(self.before[ROWS, cuts] - self.before[ROWS, self.best[segments]])
+        noise = _STANDARD_ERRORS * self._noise_of_a_row[segments] * np.sqrt(rows_between)
+        return best - np.maximum(np.minimum(noise, _MOST_OF_THE_GAIN * best), unit)
 
     @cached_property
-    def _allowances(self) -> np.ndarray:
-        best, unit = self.best_gains, self.chance_unit
-        rows = self._scorer.nodes.stats[ROWS, self.pieces.nodes]
-        left = self.left(np.arange(len(best)), self.best)[ROWS]
-        # One row moves the gain by twice its deviation times the step between the sides' means.
-        noise = 2 * np.sqrt(np.maximum(best, 0) * unit * rows / (left * (rows - left)))
-        most = np.maximum(unit, _MOST_FOR_ROUNDNESS * best)
-        return np.array([best, _STANDARD_ERRORS * noise, unit, most])
-
-    @cached_property
-    def best(self) -> np.ndarray:
-        """Each run's best piece: of those that tie, the first."""
-        ties = (self.gains >= self.pieces.spread(self.best_gains - self.tolerances)).nonzero()[0]
-        return ties[ties.searchsorted(self.pieces.starts)]
-
-    def winners(self, merits: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-        """Each node's run of greatest merit, among those of its highest rank above zero."""
-        at = self.pieces.nodes
-        is_first = np.ones(len(at), bool)
-        np.not_equal(at[1:], at[:-1], out=is_first[1:])
-        starts, group = is_first.nonzero()[0], is_first.cumsum() - 1
-        highest = np.maximum.reduceat(ranks, starts)
-        merits = np.where(ranks == highest[group], merits, -np.inf)
-        best = np.maximum.reduceat(merits, starts)
-        ties = (merits >= best[group] - self.tolerances).nonzero()[0]
-        return ties[ties.searchsorted(starts[highest > 0])]
-
-    def missing_left(self, piece: int) -> bool:
-        return self._missing_left is not None and bool(self._missing_left[piece])
-
-    def left(self, runs: np.ndarray | int, pieces: np.ndarray | int) -> np.ndarray:
-        """The stats of the left side of these cuts."""
-        if self._missing_left is None:
-            return self.before[:, pieces].astype(np.float64)
-        return self.before[:, pieces] + self.pieces.missing[:, runs] * self._missing_left[pieces]
+    def _noise_of_a_row(self) -> np.ndarray:
+        """A row that changes sides moves the gain by twice its residual times the step in means."""
+        left_rows = self.best_left[ROWS]
+        right_rows = self.node_rows - left_rows
+        squared_step = np.maximum(self.best_gains, 0) * self.node_rows / (left_rows * right_rows)
+        return 2 * np.sqrt(squared_step * self.chi_square_unit)

@@ -1,141 +1,192 @@
-"""Finding the best split of many nodes at once, from their counts.
+"""Finding the best split of many nodes at once, from their histograms.
 
-Every bin edge of every column is scored, and each node picks a column. Then the source is asked
-what lies inside the few bins near the best edge, and the threshold is placed among those values.
-Exact mode zooms first, into every bin that could hold a better cut than the best edge.
+1. Score: every cut between two bins of every column gets its gain.
+2. Test: each column's best cut gets a p-value that allows for all that was tried.
+3. Select: each node takes one column.
+4. Refine: the source opens the few bins near that column's best cut.
+5. Place: the split takes the roundest threshold that is as good as the best.
+
+Exact mode refines while it scores, as any bin of any column might hide the best cut.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frametree.counting.source import CountSource, Histograms
-from frametree.learning.criteria import Criterion
-from frametree.learning.growing.nodes import Bud, Choice, Nodes
+from frametree.counting.nodes import NodeCounter
 from frametree.learning.limits import Limits
-from frametree.learning.splitting.categories import arranged
-from frametree.learning.splitting.pieces import Pieces
-from frametree.learning.splitting.refining import narrowed, near_best, promising, zoomed
+from frametree.learning.nodes import CountedNodes
+from frametree.learning.splitting.categories import with_categories_ordered
+from frametree.learning.splitting.cuts import CandidateCuts
+from frametree.learning.splitting.refining import refined_exactly, refined_near_best
 from frametree.learning.splitting.scoring import Scorer, Scores
-from frametree.learning.splitting.significance import across_columns, chances
+from frametree.learning.splitting.selecting import Standing, drawn_columns, standings, winners
+from frametree.learning.splitting.significance import weigh_evidence
 from frametree.learning.splitting.thresholds import place
-from frametree.targets.sums import ROWS
-from frametree.tree.splits import IsMissing
+from frametree.targets.families import TargetFamily
+from frametree.targets.impurity import Impurity
+from frametree.tree.model import Stop
+from frametree.tree.splits import IsMissing, Split
+
+# Cuts with an empty side divide by zero, and are barred afterwards.
+_quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class SplitCandidate:
+    """A split of one node, and the limit that turns it down, if one does."""
+
+    split: Split
+    left: np.ndarray  # The stats of each side, about the node's centre.
+    right: np.ndarray
+    gain: float
+    gain_within: float  # The fall in impurity, whatever the node's size.
+    p_value: float | None
+    direction: int  # 1 if the right side's mean must not be the lower, -1 if the left's.
+    limit: str | None
+
+    def as_stop(self, limit: str) -> Stop:
+        return Stop(limit, self.split, self.gain_within, self.p_value)
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    source: CountSource
-    criterion: Criterion
+class _Verdicts:
+    """For each segment."""
+
+    standings: np.ndarray
+    merits: np.ndarray  # The gain, less what the search for it could explain.
+    p_values: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class SplitSearch:
+    counter: NodeCounter
+    family: TargetFamily
+    impurity: Impurity
     limits: Limits
 
-    @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-    def best(
-        self, buds: Sequence[Bud], counts: Histograms, tries: int = 1, zoom: bool = True
-    ) -> list[Choice | str]:
-        """Each bud's best split, or the name of the limit that allows it none.
+    @_quietly
+    def best_splits(
+        self, counted: CountedNodes, searches: int = 1, refine: bool = True
+    ) -> list[SplitCandidate | Stop]:
+        """Each node's best split, or why it has none at all.
 
-        The significance test counts each column `tries` times.
+        The significance test allows for this being the luckiest of so many `searches`.
         """
-        scorer = Scorer(self.criterion, self.limits, Nodes(buds, self.criterion))
-        pieces = tried = Pieces.of(counts, self.source.survey)
-        if self.limits.features < len(pieces.survey.bins):
-            tried = pieces.only(self._drawn(pieces, buds))
-        found = dict(self._choose(tried, scorer, tries, zoom, per_column=False))
-        return [found.get(at) or self._obstacle(tried, scorer, at) for at in range(len(buds))]
+        scorer = Scorer(self.impurity, self.limits, counted)
+        cuts = self._cuts_to_try(counted)
+        found: dict[int, SplitCandidate] = {}
+        if len(cuts.segments):
+            is_tested = self.limits.settings.significance is not None
+            scores = self._score(cuts, scorer, is_tested)
+            verdicts = self._test(scores, is_tested, searches)
+            segments = winners(scores, verdicts.merits, verdicts.standings)
+            candidates = self._refine_and_place(scores, verdicts, segments, refine)
+            found = dict(zip(cuts.nodes[segments].tolist(), candidates, strict=True))
+        return [
+            found.get(node) or Stop(self._obstacle(cuts, scorer, node))
+            for node in range(len(counted))
+        ]
 
-    @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-    def by_column(self, bud: Bud, counts: Histograms) -> list[Choice]:
-        """The best split of each column that has one."""
-        scorer = Scorer(self.criterion, self.limits, Nodes([bud], self.criterion))
-        pieces = Pieces.of(counts, self.source.survey)
-        return [choice for _, choice in self._choose(pieces, scorer, 1, True, per_column=True)]
+    @_quietly
+    def best_of_each_column(self, counted: CountedNodes) -> list[SplitCandidate]:
+        """For one node, the best split of each column that has one."""
+        cuts = CandidateCuts.of(counted.histograms, self.counter.survey)
+        if not len(cuts.segments):
+            return []
+        scores = self._score(cuts, Scorer(self.impurity, self.limits, counted), is_tested=True)
+        verdicts = self._test(scores, is_tested=True, searches=1)
+        segments = scores.has_cut.nonzero()[0]
+        return self._refine_and_place(scores, verdicts, segments, refine=True, even_chance=True)
 
-    def _choose(
-        self, pieces: Pieces, scorer: Scorer, tries: int, zoom: bool, per_column: bool
-    ) -> Iterator[tuple[int, Choice]]:
-        if not len(pieces.starts):
-            return
-        level, exact = self.limits.settings.significance, self.limits.settings.exact
-        tested = level is not None or per_column
-        scores = Scores(arranged(pieces, scorer), scorer)
-        if exact and len(opened := promising(scores, scorer, each_run=tested)):
-            opened = narrowed(self.source, scores, scorer, opened, each_run=tested)
-            scores = zoomed(self.source, scores.pieces, scorer, opened)
-        merits, p_values = scores.best_gains, None
-        usable = real = merits > -np.inf
-        if tested:
-            single, explained = chances(scores, scorer)
-            p_values = np.minimum(tries * across_columns(single, scores, scorer), 1)
-            if level is not None:
-                real, merits = p_values <= level, np.where(usable, merits - explained, merits)
-        floors = self.limits.least_gain(scorer.nodes.weights) - scorer.nodes.tolerances
-        passing = real & (scores.best_gains >= floors[pieces.nodes])
-        ranks = usable * (1 + real.astype(np.int8) + passing)
-        chosen = runs = usable.nonzero()[0] if per_column else scores.winners(merits, ranks)
-        # A scan is not spent on a level whose splits will all be turned down anyway.
-        if (
-            zoom
-            and not exact
-            and (per_column or (real if self.source.in_memory else passing).any())
-        ):
-            opened = near_best(scores, runs if per_column else runs[real[runs]])
-            if len(opened):
-                opened = pieces.members(runs).searchsorted(opened)
-                scores = zoomed(self.source, scores.pieces.only(runs), scorer, opened)
-                runs = np.arange(len(runs))
-        least = floors[scores.pieces.nodes]
-        for run, first in zip(runs.tolist(), chosen.tolist(), strict=True):
-            p_value = None if p_values is None else p_values.item(first)
-            choice = self._choice(scores, scorer, run, least.item(run), p_value, real.item(first))
-            yield scores.pieces.nodes.item(run), choice
+    def _cuts_to_try(self, counted: CountedNodes) -> CandidateCuts:
+        cuts = CandidateCuts.of(counted.histograms, self.counter.survey)
+        if self.limits.columns_tried >= len(cuts.survey.bins):
+            return cuts
+        paths = list(counted.nodes.paths)
+        seed = self.limits.settings.random_state
+        return cuts.only(drawn_columns(cuts, paths, self.limits.columns_tried, seed))
 
-    def _choice(
+    def _score(self, cuts: CandidateCuts, scorer: Scorer, is_tested: bool) -> Scores:
+        scores = scorer.score(with_categories_ordered(cuts, scorer))
+        if self.limits.settings.exact:
+            return refined_exactly(self.counter, scores, each_column=is_tested)
+        return scores
+
+    def _test(self, scores: Scores, is_tested: bool, searches: int) -> _Verdicts:
+        level = self.limits.settings.significance
+        evidence = weigh_evidence(scores, self.family, searches) if is_tested else None
+        if evidence is None or level is None:
+            is_significant = scores.has_cut
+            merits = scores.best_gains
+        else:
+            is_significant = evidence.p_values <= level
+            merits = scores.best_gains - np.where(scores.has_cut, evidence.gains_by_chance, 0)
+        found = standings(scores, is_significant, self._least_gains(scores))
+        return _Verdicts(found, merits, evidence.p_values if evidence else None)
+
+    def _least_gains(self, scores: Scores) -> np.ndarray:
+        """For each segment."""
+        by_node = self.limits.least_gain(scores.scorer.weights)
+        return by_node[scores.cuts.nodes] - scores.tolerances
+
+    def _refine_and_place(
         self,
         scores: Scores,
-        scorer: Scorer,
-        run: int,
-        least_gain: float,
-        p_value: float | None,
-        real: bool,
-    ) -> Choice:
-        nodes, node, limits = scorer.nodes, scores.pieces.nodes.item(run), self.limits
-        placed = place(scores, scorer, run, least_gain if real else np.inf)
-        left, gain = scores.left(run, placed.piece), max(scores.gains.item(placed.piece), 0.0)
+        verdicts: _Verdicts,
+        segments: np.ndarray,
+        refine: bool,
+        even_chance: bool = False,
+    ) -> list[SplitCandidate]:
+        """A split that could be chance is not worth opening bins for, unless `even_chance`."""
+        is_significant = verdicts.standings[segments] > Standing.COULD_BE_CHANCE
+        p_values = [None] * len(segments)
+        if verdicts.p_values is not None:
+            p_values = verdicts.p_values[segments].tolist()
+        is_worth_it = is_significant | even_chance
+        if refine and not self.limits.settings.exact and is_worth_it.any():
+            scores = refined_near_best(self.counter, scores, segments, is_worth_it)
+            segments = scores.cuts.segments
+        # Nor is it worth rounding.
+        least_gains = np.where(is_significant, self._least_gains(scores)[segments], np.inf)
+        return [
+            self._candidate(scores, *each)
+            for each in zip(segments.tolist(), least_gains.tolist(), p_values, strict=True)
+        ]
+
+    def _candidate(
+        self, scores: Scores, segment: int, least_gain: float, p_value: float | None
+    ) -> SplitCandidate:
+        scorer = scores.scorer
+        node = scores.cuts.nodes.item(segment)
+        placed = place(scores, segment, least_gain)
+        left = scores.left(segment, placed.cut)
+        right = scorer.nodes.stats[:, node] - left
         direction = 0
-        if limits.directions is not None and not isinstance(placed.split, IsMissing):
-            direction = limits.directions.item(scores.pieces.columns[run])
-        if placed.swapped:
-            left, direction = nodes.stats[:, node] - left, -direction
-        weight, tolerance = nodes.weights.item(node), nodes.tolerances.item(node)
-        limit = limits.stop_for_gain(gain, weight, tolerance) if real else "significance"
-        return Choice(placed.split, left, gain, gain / weight, p_value, direction, limit)
+        if self.limits.directions is not None and not isinstance(placed.split, IsMissing):
+            direction = self.limits.directions.item(scores.cuts.columns[segment])
+        if placed.is_swapped:
+            left, right = right, left
+            direction = -direction
 
-    def _drawn(self, pieces: Pieces, buds: Sequence[Bud]) -> np.ndarray:
-        """For each node, `max_features` of its columns that vary, at random."""
-        seed, count = self.limits.settings.random_state, len(pieces.survey.bins)
-        draws = np.array([np.random.default_rng([seed, bud.path]).random(count) for bud in buds])
-        varies = (pieces.lengths + (pieces.missing[ROWS] > 0) > 1).nonzero()[0]
-        at = pieces.nodes[varies]
-        order = np.lexsort((draws[at, pieces.columns[varies]], at))
-        is_early = np.arange(len(at)) - at.searchsorted(at) < self.limits.features
-        return np.sort(varies[order[is_early]])
+        gain = max(scores.gains.item(placed.cut), 0.0)
+        weight = scorer.weights.item(node)
+        if least_gain == np.inf:
+            limit: str | None = "significance"
+        else:
+            limit = self.limits.stop_for_gain(gain + scorer.tolerances.item(node), weight)
+        return SplitCandidate(
+            placed.split, left, right, gain, gain / weight, p_value, direction, limit
+        )
 
-    def _obstacle(self, pieces: Pieces, scorer: Scorer, node: int) -> str:
+    def _obstacle(self, cuts: CandidateCuts, scorer: Scorer, node: int) -> str:
         """The last limit on leaves without which this node would have had a cut."""
-        runs = np.arange(*pieces.nodes.searchsorted([node, node + 1]))
-        runs = runs[pieces.lengths[runs] + (pieces.missing[ROWS, runs] > 0) > 1]
-        if not len(runs):
+        segments = np.arange(*cuts.nodes.searchsorted([node, node + 1]))
+        segments = segments[cuts.can_divide[segments]]
+        if not len(segments):
             return "no_cut"
-        relaxed: list[tuple[str, Limits]] = []
-        unbounded = replace(self.limits, directions=None)
-        if self.limits.directions is not None:
-            relaxed.append(("monotonic_cst", unbounded))
-        if self.limits.leaf_weight:
-            relaxed.append(("min_weight_fraction_leaf", replace(unbounded, leaf_weight=0.0)))
-        for name, limits in relaxed:
+        for name, limits in self.limits.relaxed_in_turn():
             freer = replace(scorer, limits=limits)
-            if Scores(arranged(pieces.only(runs), freer), freer).best_gains.max() > -np.inf:
+            if freer.score(with_categories_ordered(cuts.only(segments), freer)).has_cut.any():
                 return name
         return "min_samples_leaf"

@@ -1,109 +1,112 @@
-"""How likely each column's best split is to be chance, given all that was tried to find it.
+"""How likely each column's best cut is to be chance, given all that was tried to find it."""
 
-The test is on the observed target, so class weights and costs cannot make noise look real.
-"""
-
+from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
 from scipy.special import chdtrc, erfc, gammaln
 
-from frametree.learning.splitting.scoring import Scorer, Scores
-from frametree.targets.sums import ROWS
+from frametree.learning.splitting.scoring import Scores
+from frametree.targets.families import TargetFamily
 
 _TINY: Final = 1e-300
+# The root says whether there is anything to find at all, so it must pass at half the level.
+_ROOT_MARGIN: Final = 2
+# Fitted so that `distinct_cuts` follows simulated maxima, from a few cuts to a continuum.
+_OVERSHOOT: Final = 0.35
+_FEWEST_ODDS: Final = 1.5  # Keeps the logarithm positive when leaves allow only the middle cut.
 
 
-def chances(scores: Scores, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
-    """For each run: the p-value of its best cut, and the gain that its many tries could explain."""
-    pieces, nodes = scores.pieces, scorer.nodes
-    left = scores.left(np.arange(len(pieces.starts)), scores.best)
-    statistic, freedom = _chi_square(left, pieces.nodes, scorer), nodes.freedom[pieces.nodes]
-    # With one degree of freedom there is a far faster formula.
-    is_plain = scorer.criterion.outcome.width <= 2
-    single = erfc(np.sqrt(statistic / 2)) if is_plain else chdtrc(freedom, statistic)
-    single = np.maximum(single, _TINY)
-    rows = nodes.stats[ROWS, pieces.nodes]
-    tries = np.log(_distinct_cuts(statistic, pieces.lengths - 1, rows / scorer.limits.leaf_rows))
-    sets = (pieces.survey.unordered[pieces.columns] & (pieces.lengths > 2)).nonzero()[0]
-    if len(sets):
-        count, taken = pieces.lengths[sets], scores.best[sets] - pieces.starts[sets] + 1
-        # No set can do better than all the categories apart (Scheffé).
-        apart = chdtrc(freedom[sets] * (count - 1), statistic[sets]) / single[sets]
-        tries[sets] = np.minimum(
-            _log_sets(count, taken), np.log(np.where(apart < 1, np.inf, apart))
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """For each segment."""
+
+    p_values: np.ndarray
+    gains_by_chance: np.ndarray  # What picking the best of so many cuts adds to a gain.
+
+
+def weigh_evidence(scores: Scores, family: TargetFamily, searches: int) -> Evidence:
+    """`searches` is how many such searches were made, of which this might be the luckiest."""
+    scorer = scores.scorer
+    nodes = scores.cuts.nodes
+    statistic = family.chi_square(scorer.layout, scorer.counted.sums, scores.best_left, nodes)
+    freedom = scorer.degrees_of_freedom[nodes]
+    if scorer.layout.width <= 2:  # With one degree of freedom there is a far faster formula.
+        one_cut = np.maximum(erfc(np.sqrt(statistic / 2)), _TINY)
+    else:
+        one_cut = np.maximum(chdtrc(freedom, statistic), _TINY)
+
+    log_tries = _log_tries(scores, statistic, freedom, one_cut)
+    one_column = np.exp(np.minimum(np.log(one_cut) + log_tries, 0))
+    p_values = np.minimum(searches * _across_columns(one_column, scores), 1)
+    # The best of n tries has a chi-square of about 2 log n.
+    return Evidence(p_values, 2 * log_tries * scores.chi_square_unit)
+
+
+def _log_tries(
+    scores: Scores, statistic: np.ndarray, freedom: np.ndarray, one_cut: np.ndarray
+) -> np.ndarray:
+    """For each segment, the logarithm of how many independent tries its search is worth."""
+    cuts = scores.cuts
+    leaves_that_fit = scores.node_rows / scores.scorer.limits.leaf_rows
+    log_tries = np.log(distinct_cuts(statistic, cuts.lengths - 1, leaves_that_fit))
+
+    if len(sets := cuts.has_many_sets.nonzero()[0]):
+        categories = cuts.lengths[sets]
+        on_the_left = scores.best[sets] - cuts.starts[sets] + 1
+        # No set can do better than all the categories apart (Scheffé, 1953).
+        all_apart = chdtrc(freedom[sets] * (categories - 1), statistic[sets]) / one_cut[sets]
+        log_tries[sets] = np.minimum(
+            log_sets(categories, on_the_left), np.log(np.where(all_apart < 1, np.inf, all_apart))
         )
-    if pieces.missing[ROWS].any():
-        tries += np.log(2) * ((pieces.missing[ROWS] > 0) & (pieces.lengths > 1))
-    return np.exp(np.minimum(np.log(single) + tries, 0)), 2 * tries * scores.chance_unit
+    # Missing values were tried on both sides.
+    log_tries[cuts.has_missing & (cuts.lengths > 1)] += np.log(2)
+    return log_tries
 
 
-def across_columns(single: np.ndarray, scores: Scores, scorer: Scorer) -> np.ndarray:
-    """Correct each node's p-values for its number of columns, by Benjamini and Hochberg's steps.
-
-    Where no column matters, this passes one no more often than Bonferroni's bound would.
-    """
-    pieces, usable = scores.pieces, scores.best_gains > -np.inf
-    nodes = len(scorer.nodes.buds)
-    table = np.full((nodes, len(pieces.survey.bins)), np.inf)
-    table[pieces.nodes, pieces.columns] = np.where(usable, single, np.inf)
-    rows, order = np.arange(nodes)[:, None], table.argsort(axis=1)
-    stepped = table[rows, order] / np.arange(1, table.shape[1] + 1)
-    table[rows, order] = np.minimum.accumulate(stepped[:, ::-1], axis=1)[:, ::-1]
-    # The root says whether there is anything to find at all, so it gets a margin of two.
-    margins = [1 if bud.depth else 2 for bud in scorer.nodes.buds]
-    columns = np.bincount(pieces.nodes, usable, nodes) * margins
-    return table[pieces.nodes, pieces.columns] * columns[pieces.nodes]
-
-
-def _distinct_cuts(statistic: np.ndarray, cuts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+def distinct_cuts(statistic: np.ndarray, cuts: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     """Neighbouring cuts are alike, so many count as fewer.
 
-    The count is Miller and Siegmund's, less the peaks that fall between cuts, which are not tried.
+    Over a continuum of cuts that leave each side at least 1 / `leaves` of the rows, the statistic
+    passes a level as often as `statistic * log(leaves - 1)` independent ones would (Miller and
+    Siegmund, 1982). Peaks that fall between two cuts are missed, so with few cuts the count tends
+    to their number.
     """
-    peaks = statistic * np.log(np.maximum(leaves - 1, 1.5))
-    step = peaks / np.maximum(cuts - 1, 1e-9)
-    return 1 + peaks / (1 + 0.35 * np.sqrt(step) + step)
+    peaks = statistic * np.log(np.maximum(leaves - 1, _FEWEST_ODDS))
+    peaks_per_gap = peaks / np.maximum(cuts - 1, 1e-9)
+    return 1 + peaks / (1 + _OVERSHOOT * np.sqrt(peaks_per_gap) + peaks_per_gap)
 
 
-def _log_sets(count: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """Bonferroni's count of sets: all of them, or those of this size with small sizes favoured."""
-    size = np.maximum(np.minimum(taken, count - taken), 1)
-    of_size = gammaln(count + 1) - gammaln(size + 1) - gammaln(count - size + 1)
-    return np.minimum((count - 1) * np.log(2), of_size + np.log(size * (size + 1)))
+def log_sets(categories: np.ndarray, on_the_left: np.ndarray) -> np.ndarray:
+    """Bonferroni's count of sets: all of them, or those of this size with small sizes favoured.
 
-
-def _chi_square(left: np.ndarray, at: np.ndarray, scorer: Scorer) -> np.ndarray:
-    """Pearson's statistic, less where a few rows could explain it.
-
-    Rare classes, outliers and uneven weights give a side's total a Poisson tail and not a normal
-    one. Bennett's function converts one to the other, with the jump read from the node's moments.
+    Size k gets the share 1 / (k (k + 1)) of the level, and those shares add up to 1.
     """
-    outcome, nodes = scorer.criterion.outcome, scorer.nodes
-    means = nodes.stats[outcome.target_stats] / nodes.stats[outcome.weight_stat]
-    second, third, fourth = outcome.residual_moments(nodes.sums)
-    tested = outcome.target_stats
-    if outcome.width == 2:  # Each class says the same.
-        tested, means = slice(2, 3), means[1:]
-        second, third, fourth = second[1:], third[1:], fourth[1:]
-    second, rows = np.maximum(second, _TINY), nodes.stats[ROWS]
-    skew = third / second
-    symmetric = np.maximum(fourth / second - 3 * second / rows - skew * skew, 0)
-    means, second, skew, symmetric = np.array([means, second, skew, symmetric]).take(at, axis=2)
-    whole = nodes.stats.take(at, axis=1)
-    share = left[outcome.weight_stat] / whole[outcome.weight_stat]
-    squares = left[-1] / whole[-1] if outcome.weighted else share
-    spread = (1 - share) ** 2 * squares + share**2 * (1 - squares)
-    variance = second * (spread * whole[ROWS] / (whole[ROWS] - 1))
-    excess = left[tested] - left[outcome.weight_stat] * means
-    lean = 1 - 2 * share
-    jump = np.sqrt(np.maximum(skew * lean * np.sign(excess), 0) ** 2 + symmetric * lean * lean)
-    reach = np.maximum(jump * np.abs(excess) / variance, 1e-4)
-    terms = excess * excess / variance * (2 * ((1 + reach) * np.log1p(reach) - reach) / reach**2)
-    if outcome.has_deviations:
-        # The likelihood ratio: a split that explains much is judged against the noise it leaves.
-        explained = np.minimum(terms[0] / whole[ROWS], 1 - 1e-12)
-        return -(whole[ROWS] - 2.5).clip(1) * np.log1p(-explained)
-    if outcome.width == 2:
-        return terms[0]
-    return np.where(means > 0, terms * (1 - means), 0).sum(axis=0)
+    size = np.maximum(np.minimum(on_the_left, categories - on_the_left), 1)
+    of_size = gammaln(categories + 1) - gammaln(size + 1) - gammaln(categories - size + 1)
+    return np.minimum((categories - 1) * np.log(2), of_size + np.log(size * (size + 1)))
+
+
+def _across_columns(p_values: np.ndarray, scores: Scores) -> np.ndarray:
+    """Correct each node's p-values for its number of columns."""
+    cuts = scores.cuts
+    nodes = scores.scorer.nodes
+    by_column = np.full((len(nodes), len(cuts.survey.bins)), np.inf)
+    by_column[cuts.nodes, cuts.columns] = np.where(scores.has_cut, p_values, np.inf)
+    margins = np.where(nodes.depths == 0, _ROOT_MARGIN, 1)
+    return (benjamini_hochberg(by_column) * margins[:, None])[cuts.nodes, cuts.columns]
+
+
+def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """Adjusted p-values for each row of tests, in which infinity stands for no test.
+
+    Where no column matters, this passes one about as seldom as Bonferroni's bound would. Where
+    several do, each lowers the bar for the others (Benjamini and Hochberg, 1995).
+    """
+    rows = np.arange(len(p_values))[:, None]
+    order = p_values.argsort(axis=1)
+    tests = np.maximum(np.isfinite(p_values).sum(axis=1, keepdims=True), 1)
+    stepped = p_values[rows, order] * tests / np.arange(1, p_values.shape[1] + 1)
+    adjusted = np.empty_like(p_values)
+    adjusted[rows, order] = np.minimum.accumulate(stepped[:, ::-1], axis=1)[:, ::-1]
+    return adjusted

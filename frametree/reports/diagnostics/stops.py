@@ -6,7 +6,7 @@ from typing import Final
 import polars as pl
 
 from frametree.frames.columns import Column
-from frametree.learning.growing.nodes import Choice
+from frametree.learning.splitting.search import SplitCandidate
 from frametree.reports.formats.display import Report
 from frametree.tree.model import Stop, Tree
 from frametree.tree.splits import Split
@@ -62,7 +62,10 @@ def stop_reasons(tree: Tree) -> Report:
 
 
 def candidates(
-    choices: Sequence[Choice], columns: Sequence[Column], root_weight: float, rule: int | None
+    choices: Sequence[SplitCandidate],
+    columns: Sequence[Column],
+    root_weight: float,
+    rule: int | None,
 ) -> Report:
     named = {column.name: column for column in columns}
     rows = [

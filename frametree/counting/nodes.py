@@ -1,0 +1,166 @@
+"""Counting the nodes of a growing tree, with as few rows counted as can be.
+
+This is all that the learner sees of a source. Whether rows are in memory, and whether they stayed
+the same between scans, is settled here.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final, TypeVar
+
+import numpy as np
+
+from frametree.counting.source import (
+    BinContents,
+    Counts,
+    CountSource,
+    Region,
+    Survey,
+    WideBins,
+    changed_between_scans,
+)
+from frametree.targets.sums import ROWS, SumLayout
+from frametree.threads import map_in_threads
+
+# Numbers in the histograms of one batch of nodes. In memory a batch stays near the processor's
+# cache. A scan is dear, so it serves far more.
+_BATCH_IN_MEMORY: Final = 1 << 21
+_BATCH_IN_A_SCAN: Final = 1 << 24
+_WORTH_THREADS: Final = 200  # Rows in a node. Smaller ones spend their time in Python.
+_WORTH_SUBTRACTING: Final = 2  # Rows for each bin of a column. Fewer are as quick to count.
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Remainder:
+    """What a node needs for its histograms to be its parent's less its sibling's."""
+
+    parent_histograms: np.ndarray
+    parent_centre: float
+    sibling: Region
+    sibling_centre: float
+
+
+@dataclass(frozen=True, eq=False)
+class NodeCounter:
+    source: CountSource
+
+    @property
+    def survey(self) -> Survey:
+        return self.source.survey
+
+    @property
+    def layout(self) -> SumLayout:
+        return self.source.survey.layout
+
+    @property
+    def rows_worth_subtracting(self) -> float:
+        """A node with no more rows than this is counted, and needs no `Remainder`."""
+        return _WORTH_SUBTRACTING * self.survey.bin_count / len(self.survey.bins)
+
+    def in_batches(self, work: Callable[[slice], T], rows: np.ndarray) -> list[T]:
+        """Do some work on nodes that have these `rows`, as many at a time as suits the source."""
+        numbers = _BATCH_IN_MEMORY if self.source.in_memory else _BATCH_IN_A_SCAN
+        # An even number, so that siblings mostly share a batch.
+        size = 2 * max(1, numbers // (2 * self.layout.stat_count * self.survey.bin_count))
+        batches = [slice(start, start + size) for start in range(0, len(rows), size)]
+        all_rows = int(rows.sum())
+        if self.source.in_memory and all_rows > _WORTH_THREADS * len(rows):
+            return map_in_threads(work, batches, all_rows * len(self.survey.bins))
+        return [work(batch) for batch in batches]
+
+    def map_fits(self, fit: Callable[[T], object], subsets: Sequence[T]) -> list:
+        """Do a fit on each of several subsets of the rows, side by side where that is quicker."""
+        # A small table's time goes on Python, which threads cannot share.
+        return map_in_threads(fit, subsets, self.survey.rows_in_memory * len(subsets))
+
+    def count(self, regions: Sequence[Region], centres: np.ndarray) -> Counts:
+        """For regions about which nothing is known yet."""
+        return self.source.count(regions, centres, len(regions))
+
+    def count_children(
+        self,
+        regions: Sequence[Region],
+        centres: np.ndarray,
+        stats: np.ndarray,
+        remainders: Sequence[Remainder | None],
+    ) -> Counts:
+        """For regions whose `stats` are known from the splits that made them."""
+        if any(remainders):
+            counts = self._count_and_subtract(regions, centres, stats, remainders)
+        else:
+            counts = self.count(regions, centres)
+        if not self.source.in_memory:
+            exact = slice(None) if self.layout.whole_numbers else ROWS
+            same = np.array_equal(self.layout.stats(counts.sums)[exact], stats[exact])
+            if not same or counts.histograms[exact].min() < 0:
+                raise changed_between_scans()
+        return counts
+
+    def _count_and_subtract(
+        self,
+        regions: Sequence[Region],
+        centres: np.ndarray,
+        stats: np.ndarray,
+        remainders: Sequence[Remainder | None],
+    ) -> Counts:
+        layout = self.layout
+        # The regions to ask about, each with its centre: first those that need histograms.
+        asked: dict[int, tuple[Region, float]] = {}
+        for region, centre, remainder in zip(regions, centres.tolist(), remainders, strict=True):
+            if remainder:
+                asked[id(remainder.sibling)] = remainder.sibling, remainder.sibling_centre
+            else:
+                asked[id(region)] = region, centre
+        with_histograms = len(asked)
+        if not layout.whole_numbers:  # Then a node's sums hold more than its stats do.
+            for region, centre in zip(regions, centres.tolist(), strict=True):
+                asked.setdefault(id(region), (region, centre))
+        asked_regions, asked_centres = zip(*asked.values(), strict=True)
+        counted = self.source.count(asked_regions, np.array(asked_centres), with_histograms)
+
+        places = {key: place for place, key in enumerate(asked)}
+        histograms = np.empty((layout.stat_count, len(regions), self.survey.bin_count))
+        for node, remainder in enumerate(remainders):
+            if remainder is None:
+                histograms[:, node] = counted.histograms[:, places[id(regions[node])]]
+                continue
+            sibling = counted.histograms[:, places[id(remainder.sibling)]]
+            np.subtract(
+                layout.recentred(
+                    remainder.parent_histograms, remainder.parent_centre, centres[node]
+                ),
+                layout.recentred(sibling, remainder.sibling_centre, centres[node]),
+                out=histograms[:, node],
+            )
+        if layout.whole_numbers:
+            first_column = histograms[layout.target_stats, :, : self.survey.sizes[0]]
+            return Counts(histograms, first_column.sum(axis=-1)[None])
+        return Counts(histograms, counted.sums[..., [places[id(region)] for region in regions]])
+
+    def totals(
+        self, regions: Sequence[Region], centres: np.ndarray, stats: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The final sums of some leaves, and the centres that they are about."""
+        if self.layout.whole_numbers:
+            return stats[None, self.layout.target_stats], centres
+        sums, centres = self.source.totals(regions, centres)
+        if not np.array_equal(sums[ROWS].sum(axis=0), stats[ROWS]):
+            raise changed_between_scans()
+        return sums, centres
+
+    def open_bins(
+        self,
+        regions: Sequence[Region],
+        centres: np.ndarray,
+        bins: Mapping[int, WideBins],
+        rows: Mapping[int, np.ndarray],
+    ) -> dict[int, BinContents]:
+        """What is inside some wide bins, which hold these `rows`. All are by column number."""
+        contents = self.source.open_bins(regions, centres, bins)
+        for column, inside in contents.items():
+            found = np.bincount(inside.owners, inside.stats[ROWS], len(rows[column]))
+            if not np.array_equal(found, rows[column]):
+                raise changed_between_scans()
+        return contents

@@ -1,0 +1,127 @@
+"""The nodes of a growing tree, side by side along the last axis of arrays that never change.
+
+A node is named by its *path*: 1 for the root, and `2 * path` and `2 * path + 1` for the left and
+right children of a node.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from frametree.counting.nodes import NodeCounter, Remainder
+from frametree.counting.source import Histograms, Region
+from frametree.targets.sums import ROWS
+
+ROOT: Final = 1
+
+
+def children_of(path: int) -> tuple[int, int]:
+    return 2 * path, 2 * path + 1
+
+
+def parent_of(path: int) -> int:
+    return path // 2
+
+
+@dataclass(frozen=True, eq=False)
+class NodeBatch:
+    paths: Sequence[int]
+    regions: Sequence[Region]
+    depths: np.ndarray
+    centres: np.ndarray
+    stats: np.ndarray  # By [stat, node], about `centres`.
+    # By [least or greatest, node]: what monotonic columns allow the means below a node to be.
+    mean_bounds: np.ndarray
+    remainders: Sequence[Remainder | None]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.stats[ROWS]
+
+    def take(self, nodes: np.ndarray | slice) -> "NodeBatch":
+        """Those at some positions, or where a mask is true."""
+        positions = np.arange(len(self))[nodes]
+        if np.array_equal(positions, np.arange(len(self))):
+            return self
+        listed = positions.tolist()
+        return NodeBatch(
+            [self.paths[node] for node in listed],
+            [self.regions[node] for node in listed],
+            self.depths[positions],
+            self.centres[positions],
+            self.stats[:, positions],
+            self.mean_bounds[:, positions],
+            [self.remainders[node] for node in listed],
+        )
+
+    @staticmethod
+    def joined(batches: Sequence["NodeBatch"]) -> "NodeBatch":
+        if len(batches) == 1:
+            return batches[0]
+        return NodeBatch(
+            [path for batch in batches for path in batch.paths],
+            [region for batch in batches for region in batch.regions],
+            np.concatenate([batch.depths for batch in batches]),
+            np.concatenate([batch.centres for batch in batches]),
+            np.hstack([batch.stats for batch in batches]),
+            np.hstack([batch.mean_bounds for batch in batches]),
+            [remainder for batch in batches for remainder in batch.remainders],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class CountedNodes:
+    """Nodes with their counts, which is all that the search for splits reads."""
+
+    nodes: NodeBatch
+    sums: np.ndarray  # By [power, class, node].
+    histograms: Histograms
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def take(self, nodes: np.ndarray) -> "CountedNodes":
+        taken = self.nodes.take(nodes)
+        if taken is self.nodes:
+            return self
+        return CountedNodes(taken, self.sums[..., nodes], self.histograms[:, nodes])
+
+    @staticmethod
+    def joined(batches: Sequence["CountedNodes"]) -> "CountedNodes":
+        return CountedNodes(
+            NodeBatch.joined([batch.nodes for batch in batches]),
+            np.concatenate([batch.sums for batch in batches], axis=-1),
+            np.hstack([batch.histograms for batch in batches]),
+        )
+
+
+def count_new(
+    counter: NodeCounter, regions: Sequence[Region], centres: np.ndarray, paths: Sequence[int]
+) -> CountedNodes:
+    """Count nodes about which nothing is known yet, such as the root."""
+    mean_bounds = np.array([[-np.inf], [np.inf]]).repeat(len(paths), axis=1)
+    counts = counter.count(regions, centres)
+    depths = np.array([path.bit_length() - 1 for path in paths])
+    stats = counter.layout.stats(counts.sums)
+    nodes = NodeBatch(paths, regions, depths, centres, stats, mean_bounds, [None] * len(paths))
+    return CountedNodes(nodes, counts.sums, counts.histograms)
+
+
+def count(counter: NodeCounter, nodes: NodeBatch) -> CountedNodes:
+    """Count nodes that splits have made."""
+    counts = counter.count_children(nodes.regions, nodes.centres, nodes.stats, nodes.remainders)
+    counted = NodeBatch(
+        nodes.paths,
+        nodes.regions,
+        nodes.depths,
+        nodes.centres,
+        counter.layout.stats(counts.sums),
+        nodes.mean_bounds,
+        [None] * len(nodes),  # Lets go of the parents' histograms.
+    )
+    return CountedNodes(counted, counts.sums, counts.histograms)

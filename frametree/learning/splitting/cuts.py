@@ -1,0 +1,200 @@
+"""The candidate cuts of many nodes and columns, in flat arrays so that one pass scores them all.
+
+Only bins that hold some of a node's rows are kept, and a cut follows each, so one index serves for
+a bin and its cut. A *segment* is the bins of one node and one column, in order. The cut after a
+segment's last bin sets the missing values apart. Once a wide bin has been opened, the finer groups
+inside it stand in its place.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Final
+
+import numpy as np
+
+from frametree.counting.source import BinContents, Histograms, Survey, WideBins
+from frametree.frames.columns import Cut
+from frametree.targets.sums import ROWS
+
+_UNOPENED: Final = -1
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateCuts:
+    survey: Survey
+    # For each bin.
+    stats: np.ndarray
+    origins: np.ndarray  # Where it came from, in the histograms' nodes and bins laid end to end.
+    # For each segment.
+    starts: np.ndarray
+    lengths: np.ndarray
+    nodes: np.ndarray
+    columns: np.ndarray
+    missing: np.ndarray  # The stats of its missing values.
+    # Once some bins are open: what they hold by column, and each bin's place in that.
+    contents: Mapping[int, BinContents] = field(default_factory=dict)
+    content_places: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, histograms: Histograms, survey: Survey) -> "CandidateCuts":
+        is_filled = histograms[ROWS] > 0
+        is_filled[:, survey.missing_bins] = False
+        origins = is_filled.ravel().nonzero()[0]
+
+        # Each column's bins end with the one for missing values.
+        node_starts = np.arange(0, is_filled.size, survey.bin_count)[:, None]
+        missing_origins = (node_starts + survey.missing_bins).ravel()
+        stops = origins.searchsorted(missing_origins)
+        lengths = stops.copy()
+        lengths[1:] -= stops[:-1]
+
+        segments = lengths.nonzero()[0]
+        nodes, columns = np.divmod(segments, len(survey.bins))
+        flat = histograms.reshape(len(histograms), -1)
+        return cls(
+            survey,
+            stats=flat.take(origins, axis=1),
+            origins=origins,
+            starts=(stops - lengths)[segments],
+            lengths=lengths[segments],
+            nodes=nodes,
+            columns=columns,
+            missing=flat.take(missing_origins[segments], axis=1),
+        )
+
+    @cached_property
+    def segments(self) -> np.ndarray:
+        return np.arange(len(self.starts))
+
+    @cached_property
+    def stops(self) -> np.ndarray:
+        """For each segment, the index just past its last bin."""
+        return self.starts + self.lengths
+
+    @cached_property
+    def has_missing(self) -> np.ndarray:
+        return self.missing[ROWS] > 0
+
+    @property
+    def can_divide(self) -> np.ndarray:
+        """For each segment, whether any cut has rows on both sides."""
+        return (self.lengths > 1) | self.has_missing
+
+    @cached_property
+    def has_many_sets(self) -> np.ndarray:
+        """For each segment, whether its categories could be put in several orders."""
+        return self.survey.unordered[self.columns] & (self.lengths > 2)
+
+    def for_each_bin(self, by_segment: np.ndarray) -> np.ndarray:
+        return by_segment.repeat(self.lengths, axis=-1)
+
+    def segment_sums(self, by_bin: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(by_bin, self.starts, axis=-1)
+
+    def segments_of(self, bins: np.ndarray) -> np.ndarray:
+        return self.starts.searchsorted(bins, side="right") - 1
+
+    def bins_of(self, segments: np.ndarray) -> np.ndarray:
+        return _ranges(self.starts[segments], self.lengths[segments])
+
+    def only(self, segments: np.ndarray) -> "CandidateCuts":
+        """These segments, of cuts whose bins have not been opened."""
+        bins = self.bins_of(segments)
+        lengths = self.lengths[segments]
+        return CandidateCuts(
+            self.survey,
+            stats=self.stats.take(bins, axis=1),
+            origins=self.origins[bins],
+            starts=lengths.cumsum() - lengths,
+            lengths=lengths,
+            nodes=self.nodes[segments],
+            columns=self.columns[segments],
+            missing=self.missing.take(segments, axis=1),
+        )
+
+    def cumulative(self) -> np.ndarray:
+        """For each cut, the stats of the bins before it in its segment."""
+        whole_numbers = self.survey.layout.whole_numbers
+        steps = self.stats.astype(np.int64 if whole_numbers else np.float64)  # Far faster to add.
+        # Each segment starts by taking away the one before, so that no sum outgrows a node's.
+        steps[:, self.starts[1:]] -= self.segment_sums(steps)[:, :-1]
+        before = steps.cumsum(axis=1, out=steps)
+        if not whole_numbers:
+            rounding_carried_over = before[:, self.starts] - self.stats[:, self.starts]
+            before -= self.for_each_bin(rounding_carried_over)
+        return before
+
+    def is_wide(self, bins: np.ndarray | slice) -> np.ndarray:
+        """Whether each came from a bin of the survey that may hold several values."""
+        return self.survey.wide[self.origins[bins] % self.survey.bin_count]
+
+    def has_known_ends(self, bins: slice) -> np.ndarray:
+        """Whether each is a single value, or a group from inside an opened bin."""
+        if self.content_places is None:
+            return ~self.is_wide(bins)
+        return ~self.is_wide(bins) | (self.content_places[bins] != _UNOPENED)
+
+    def codes(self, segments: int | np.ndarray, bins: int | slice | np.ndarray) -> np.ndarray:
+        """The number of each bin within its column."""
+        first = self.survey.offsets[self.columns[segments]]
+        return self.origins[bins] % self.survey.bin_count - first
+
+    def gaps(self, segment: int, cuts: np.ndarray) -> tuple[list[Cut], list[Cut]]:
+        """For some cuts of one segment: the greatest value before each, and the least after it."""
+        column = self.columns.item(segment)
+        column_bins = self.survey.bins[column]
+        lows = column_bins.highs[self.codes(segment, cuts)].tolist()
+        highs = column_bins.lows[self.codes(segment, cuts + 1)].tolist()
+        if self.content_places is not None and column in self.contents:
+            inside = self.contents[column]
+            lows = _exact_where_opened(lows, inside.highs, self.content_places[cuts])
+            highs = _exact_where_opened(highs, inside.lows, self.content_places[cuts + 1])
+        return lows, highs
+
+    def by_column(self, bins: np.ndarray) -> dict[int, np.ndarray]:
+        columns = self.columns[self.segments_of(bins)]
+        return {column: bins[columns == column] for column in set(columns.tolist())}
+
+    def as_wide_bins(self, bins: np.ndarray) -> WideBins:
+        """Some sorted bins of one column, as a source is asked about them."""
+        segments = self.segments_of(bins)
+        return WideBins(self.nodes[segments], self.codes(segments, bins))
+
+    def with_contents(
+        self, opened: Mapping[int, np.ndarray], contents: Mapping[int, BinContents]
+    ) -> "CandidateCuts":
+        """With the opened bins of each column replaced by the groups inside them."""
+        groups = np.ones(len(self.origins), np.intp)
+        for column, bins in opened.items():
+            groups[bins] = np.bincount(contents[column].owners, minlength=len(bins))
+        first_groups = groups.cumsum() - groups
+
+        stats = self.stats.repeat(groups, axis=1)
+        content_places = np.full(stats.shape[1], _UNOPENED)
+        for column, bins in opened.items():
+            new_bins = _ranges(first_groups[bins], groups[bins])
+            content_places[new_bins] = np.arange(len(new_bins))
+            for stat, inside in zip(stats, contents[column].stats, strict=True):
+                stat[new_bins] = inside
+        return replace(
+            self,
+            stats=stats,
+            origins=self.origins.repeat(groups),
+            starts=first_groups[self.starts],
+            lengths=self.segment_sums(groups),
+            contents=contents,
+            content_places=content_places,
+        )
+
+
+def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`range(start, start + length)` for each pair, one after another."""
+    shifts = starts - (lengths.cumsum() - lengths)
+    return np.arange(lengths.sum()) + shifts.repeat(lengths)
+
+
+def _exact_where_opened(rough: list[Cut], exact: np.ndarray, places: np.ndarray) -> list[Cut]:
+    """As lists, because an array of both could round whole numbers to floats."""
+    triples = zip(rough, exact[places].tolist(), places.tolist(), strict=True)
+    return [end if place == _UNOPENED else exact_end for end, exact_end, place in triples]
