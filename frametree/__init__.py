@@ -22,6 +22,7 @@ from frametree.reports.diagnostics.trials import Curve
 from frametree.reports.formats.display import Report
 from frametree.reports.monitoring.changes import Changes
 from frametree.reports.monitoring.drift import Drift
+from frametree.reports.rules.policy import Policy
 from frametree.reports.rules.rule_table import RuleTable
 from frametree.sql.verifying.verification import Verification
 
@@ -39,6 +40,7 @@ __all__ = [
     "FrameTreeWarning",
     "ModelFileError",
     "ParameterError",
+    "Policy",
     "Profile",
     "Report",
     "ReviewError",

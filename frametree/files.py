@@ -26,3 +26,11 @@ def write_whole(path: FilePath, content: bytes) -> None:
         os.replace(draft, final)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def deliver(text: str, path: FilePath | None, encoding: str = "utf-8") -> str | None:
+    """Write the text, or with no path return it."""
+    if path is None:
+        return text
+    write_whole(path, text.encode(encoding))
+    return None

@@ -80,7 +80,7 @@ def test_float32_values_go_where_their_digits_say():
 
 def test_a_tiny_threshold_is_shown_in_full():
     shown = conditions(learned(repeated([2e-9, 4e-9], [0, 1])))[0].removeprefix("x > ")
-    assert 2e-9 < float(shown) < 4e-9
+    assert 2e-9 < float(shown.removesuffix("*")) < 4e-9
 
 
 def test_a_value_on_the_threshold_goes_left_everywhere():
@@ -111,10 +111,10 @@ def test_pandas_categories_are_matched_by_value():
     assert tree.predict(later).tolist() == agreed(tree, pl.from_pandas(later)) == [0, 1]
 
 
-def test_an_unseen_category_meets_the_rule_for_any_other_value():
+def test_an_unseen_category_meets_the_rule_with_the_mark():
     tree, west = learned(repeated(["north", "south"], [0, 1])), pl.DataFrame({"x": ["west"]})
     agreed(tree, west)
-    assert "any other value" in conditions(tree)[tree.apply(west)[0] - 1]
+    assert conditions(tree)[tree.apply(west)[0] - 1] == "x is south*"
 
 
 def test_quotes_in_names_and_values_are_kept():
@@ -176,7 +176,7 @@ def test_a_tree_with_no_split_warns_and_still_exports(tmp_path):
     assert set(agreed(tree, frame)) == {1}
     rules = tree.rules()
     rules.to_excel(tmp_path / "rules.xlsx")
-    assert reader.from_workbook(tmp_path / "rules.xlsx") == {1: ("all rows", set())}
+    assert reader.from_workbook(tmp_path / "rules.xlsx")[1][0] == "all rows"
     for text in (rules.to_markdown(), rules.to_csv(), rules.to_html(), tree.to_text()):
         assert "all rows" in text
     assert any("all rows" in text.get_text() for text in tree.plot().findobj(Text))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from frametree.estimators.deciding import Deciding
 from frametree.estimators.diagnosing import Diagnosing
 from frametree.estimators.draft import Editing
 from frametree.estimators.explaining import Explaining
@@ -15,7 +16,9 @@ from frametree.estimators.sql_exports import SqlExports
 
 # The dataclass writes only `__init__`. Comparing and printing stay scikit-learn's.
 @dataclass(kw_only=True, eq=False, repr=False)
-class FrameTree(Predicting, Reporting, SqlExports, Saving, Editing, Diagnosing, Explaining):
+class FrameTree(
+    Predicting, Reporting, Deciding, SqlExports, Saving, Editing, Diagnosing, Explaining
+):
     """The parameters of both estimators. Each base is one group of methods.
 
     `FrameTreeClassifier` describes each parameter, and `parameters.py` says what it may be.

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from frametree.estimators.fitted import FittedTree
-from frametree.sql.dialects import dialect_named
 from frametree.sql.reading.connections import connect
 from frametree.sql.verifying.check_query import check_query
 from frametree.sql.verifying.verification import (
@@ -14,10 +13,10 @@ from frametree.sql.verifying.verification import (
     verify_probes,
     verify_table,
 )
-from frametree.sql.writing.case import CaseWriter, Options
+from frametree.sql.writing.case import CaseWriter
 from frametree.sql.writing.names import TableName, table_name
 from frametree.sql.writing.statements import dbt_model, select_statement
-from frametree.tree.outputs import choose_output
+from frametree.tree.outputs import choose_output, decisions, warn_if_constant
 from frametree.tree.target import Label
 
 
@@ -38,7 +37,8 @@ class SqlExports(FittedTree):
         Args:
             dialect: "duckdb", "sqlite", "postgres", "mysql", "clickhouse", "spark",
                 "databricks", "bigquery", "snowflake", "redshift", "sqlserver" or "trino".
-            output: "prediction", "rule" or "probability".
+            output: "prediction", "rule", "probability", "action" (after `decide`), or "reason",
+                which is the conditions of the row's rule in words.
             positive: The class whose probability is wanted, unless the target is boolean or 0
                 and 1.
             columns: The warehouse's exact name for each column that is named otherwise in the
@@ -55,7 +55,9 @@ class SqlExports(FittedTree):
         True
         """
         writer = self._sql_writer(dialect, columns, flat, exact_text, alias)
-        return writer.write(choose_output(writer.tree, output, positive))
+        chosen = choose_output(writer.tree, output, positive)
+        warn_if_constant(chosen)
+        return writer.write(chosen)
 
     def to_select(
         self,
@@ -82,6 +84,7 @@ class SqlExports(FittedTree):
         ['rule', 'prediction', 'probability_bad', 'probability_good']
         """
         writer = self._sql_writer(dialect, columns, flat, exact_text)
+        warn_if_constant(decisions(writer.tree))
         return select_statement(writer, table_name(table, writer.dialect), prefix)
 
     def to_dbt(
@@ -109,7 +112,9 @@ class SqlExports(FittedTree):
         >>> tree.to_dbt("snowflake", source=("risk", "loans")).splitlines()[-1]
         "FROM {{ source('risk', 'loans') }}"
         """
-        return dbt_model(self._sql_writer(dialect, columns, flat, exact_text), ref, source, prefix)
+        writer = self._sql_writer(dialect, columns, flat, exact_text)
+        warn_if_constant(decisions(writer.tree))
+        return dbt_model(writer, ref, source, prefix)
 
     def verify_sql(
         self,
@@ -194,7 +199,4 @@ class SqlExports(FittedTree):
         exact_text: bool,
         alias: str | None = None,
     ) -> CaseWriter:
-        tree, chosen = self._tree(), dialect_named(dialect)
-        qualifier = None if alias is None else table_name(alias, chosen)
-        mapping = {} if columns is None else columns
-        return CaseWriter(tree, chosen, Options(mapping, flat, exact_text, qualifier))
+        return CaseWriter.of(self._tree(), dialect, columns, flat, exact_text, alias)

@@ -25,6 +25,7 @@ Level = str | int | float
 SCALE_OF_UNIT: Final = {"ms": 3, "us": 6, "ns": 9}
 _EPOCH: Final = datetime(1970, 1, 1)
 SECONDS_A_DAY: Final = 86_400
+MOST_VALUES: Final = 20  # With more, numbers are hardly codes that a rule could name.
 
 
 class Kind(StrEnum):
@@ -55,6 +56,7 @@ class Column:
     levels: tuple[Level, ...] = ()  # The categories common enough to be named in a rule.
     rare_rows: int = 0  # Training rows with any other category.
     missing_rows: int = 0
+    values: tuple[Cut, ...] = ()  # All that a column of numbers held, in order, if they are few.
 
     @property
     def type_name(self) -> str:

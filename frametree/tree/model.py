@@ -191,11 +191,22 @@ class Tree:
 
         return sorted(leaves, key=rank)
 
+    def by_class(self, leaves: Iterable[int]) -> list[int]:
+        """Some leaves, grouped by the class that they predict: the rarest first, and the surest."""
+        groups: dict[int, list[int]] = {}
+        for index in leaves:
+            groups.setdefault(self.target.index(self.prediction(index)), []).append(index)
+        rates = self.nodes[0].summary.means
+        rarest_first = sorted(groups, key=lambda called: (round(rates[called], 12), called))
+        return [index for called in rarest_first for index in self.by_risk(groups[called], called)]
+
     def numbered(self) -> "Tree":
-        """Number the rules from 1, riskiest first."""
+        """Number the rules from 1, riskiest first. With many classes, they go class by class."""
         risk = self.target.risk_index(self.nodes[0].summary)
         nodes = list(self.nodes)
         leaves = [index for index, node in enumerate(nodes) if not node.split]
-        for rule, index in enumerate(self.by_risk(leaves, risk), start=1):
+        many_classes = len(self.target.classes) > 2
+        ordered = self.by_class(leaves) if many_classes else self.by_risk(leaves, risk)
+        for rule, index in enumerate(ordered, start=1):
             nodes[index] = replace(nodes[index], rule=rule)
         return replace(self, nodes=tuple(nodes))

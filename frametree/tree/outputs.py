@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Final
 
-from frametree.errors import ColumnError, ParameterError, listing, suggestion
+from frametree.errors import ColumnError, ParameterError, listing, suggestion, warn
 from frametree.tree.model import Tree
+from frametree.tree.rules import rules_of
 from frametree.tree.target import Label
+from frametree.tree.words.wording import Wording
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,11 @@ def decisions(tree: Tree) -> Output:
     return actions(tree) if tree.actions else predictions(tree)
 
 
+def reasons(tree: Tree) -> Output:
+    wording = Wording.of(tree)
+    return Output("reason", {rule.number: wording.rule(rule.conditions) for rule in rules_of(tree)})
+
+
 def probabilities(tree: Tree, label: Label) -> Output:
     position = tree.target.index(label)
     rates = {rule: tree.nodes[i].summary.means[position] for rule, i in tree.leaves.items()}
@@ -58,10 +66,29 @@ def all_outputs(tree: Tree, beside: Iterable[str] = (), prefix: str = "") -> lis
     return outputs
 
 
+_PLAIN_OUTPUTS: Final = {
+    "prediction": predictions,
+    "rule": rule_numbers,
+    "action": actions,
+    "reason": reasons,
+}
+
+
+def warn_if_constant(output: Output) -> None:
+    """Where an event is rare, no rule may predict it, however much their rates differ."""
+    value, *others = set(output.by_rule.values())
+    if output.name == "prediction" and len(output.by_rule) > 1 and not others:
+        warn(
+            f"Every rule predicts {value!r}, so the exported prediction is a constant. To act on "
+            "the riskiest rules, use decide(), as in tree.decide({'Flag': 0.1}, otherwise='Pass', "
+            "by='share'), and export output='action'."
+        )
+
+
 def choose_output(tree: Tree, output: str, positive: Label | None = None) -> Output:
     """The output that a user names in `to_sql` or `to_expr`."""
     target = tree.target
-    known = ["prediction", "rule", *(["probability"] if target.classes else [])]
+    known = [*_PLAIN_OUTPUTS, *(["probability"] if target.classes else [])]
     if output not in known:
         raise ParameterError(f"output={output!r} is not known here. {suggestion(output, known)}")
     if output != "probability":
@@ -70,7 +97,7 @@ def choose_output(tree: Tree, output: str, positive: Label | None = None) -> Out
                 f"positive= has no meaning for output={output!r}. "
                 "Leave it out, or pass output='probability'."
             )
-        return predictions(tree) if output == "prediction" else rule_numbers(tree)
+        return _PLAIN_OUTPUTS[output](tree)
     if positive is None and not (target.is_yes_no and 1 in target.classes):
         raise ParameterError(
             f"The probability of which class? Pass positive= one of {listing(target.classes)}."

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import operator
 import re
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,13 +13,16 @@ import openpyxl
 import pytest
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
-NOTE = re.compile(r"A missing (.+?) meets the \1 condition only in rules? ([\d, ]+)\.")
+MARKED = re.compile(r"\* Also met by a value that training (?:seldom or )?never showed: (.*)")
+COUNTS_AS = re.compile(r"Any other (.+) counts (as .*)")
+RUNS = re.compile(r"(.+) runs (.*)")
+SIGNS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
 def split_outside(text, *separators):
     """Split, but not inside quotes or brackets."""
     parts, depth = [""], 0
-    for token in re.findall("|".join([QUOTED, *separators, "."]), text):
+    for token in re.findall("|".join([QUOTED, *map(re.escape, separators), "."]), text):
         depth += (token == "(") - (token == ")")
         if token in separators and not depth:
             parts.append("")
@@ -31,6 +35,33 @@ def unquoted(text):
     return json.loads(text) if text.startswith('"') else text
 
 
+def choices(text):
+    return split_outside(text, ", ", " or ")
+
+
+class FinePrint:
+    """What the notes under some conditions say about each column."""
+
+    def __init__(self, notes):
+        self.missing, self.known, self.readings = set(), {}, {}
+        for sentence in split_outside(notes.replace("\n", " ") + " ", ". "):
+            if found := MARKED.fullmatch(sentence):
+                for part in split_outside(found[1], "; "):
+                    self._read_mark(part)
+            elif found := COUNTS_AS.fullmatch(sentence):
+                pairs = [split_outside(each[3:], " if ") for each in split_outside(found[2], "; ")]
+                self.readings |= dict.fromkeys(map(unquoted, choices(found[1])), pairs)
+            elif found := RUNS.fullmatch(sentence):
+                self.known[unquoted(found[1])] = choices(found[2])
+
+    def _read_mark(self, part):
+        if part.startswith("a missing "):
+            self.missing.update(map(unquoted, choices(part.removeprefix("a missing "))))
+        else:
+            names, values = part.removeprefix("any ").split(" other than ", 1)
+            self.known |= dict.fromkeys(map(unquoted, choices(names)), choices(values))
+
+
 def literal(text, like):
     if isinstance(like, bool):
         return {"true": True, "false": False}[text]
@@ -41,49 +72,69 @@ def literal(text, like):
     return float(text) if isinstance(like, float) else Decimal(text)
 
 
-def accepts(words, value, missing_too=False):
-    """Whether a value meets words like `> 3 and <= 5`, `a, b or missing` or `not missing`."""
-    if other := re.fullmatch("(missing or )?any other value than (.*)", words):
-        return (missing_too or bool(other[1])) if _missing(value) else not accepts(other[2], value)
-    choices = split_outside(re.sub(r"\(or missing\)$", "or missing", words), ", ", " or ")
+def accepts(words, value, name, fine_print):
+    """Whether a value meets words like `> 3 and <= 5*`, `a, b or missing` or `not missing`."""
+    if words in ("missing", "not missing"):
+        return _missing(value) == (words == "missing")
+    ending = r"(.*?)(\*)?( \(or missing\)| or missing| \(not missing\))?"
+    words, marked, said = re.fullmatch(ending, words).groups("")
     if _missing(value):
-        return missing_too or "missing" in choices
-    return any(_is(choice, value) for choice in choices if choice != "missing")
+        return "or" in said if said else bool(marked) and name in fine_print.missing
+    if words.startswith(tuple(f"{sign} " for sign in SIGNS)) and not isinstance(value, str):
+        return _in_range(words, value)
+    if name in fine_print.readings:
+        read_as = [text for text, span in fine_print.readings[name] if _in_range(span, value)]
+        return bool(read_as) and read_as[0] in choices(words)
+    known = fine_print.known.get(name, [])
+    if words.startswith("not "):
+        return not _is_listed(words.removeprefix("not "), value, known)
+    is_new = known and all(value != literal(text, value) for text in known)
+    return bool(marked and is_new) or _is_listed(words, value, known)
 
 
 def _missing(value):
     return value is None or value != value
 
 
-def _is(choice, value):
-    if choice == "not missing":
-        return True
-    if isinstance(value, str) or not choice.startswith(("> ", "<= ")):
-        return value == literal(choice, value)
-    bounds = [bound.split(" ", 1) for bound in choice.split(" and ")]
-    return all((value > literal(cut, value)) == (sign == ">") for sign, cut in bounds)
+def _in_range(words, value):
+    bounds = [bound.split(" ", 1) for bound in words.split(" and ")]
+    return all(SIGNS[sign](value, literal(cut, value)) for sign, cut in bounds)
 
 
-def meets(conditions, also_if_missing, row):
-    if conditions == "all rows":
+def _is_listed(words, value, in_order):
+    listed = []
+    for choice in choices(words):
+        first, *last = split_outside(choice, " to ")
+        listed += in_order[in_order.index(first) : in_order.index(*last) + 1] if last else [first]
+    return any(value == literal(text, value) for text in listed)
+
+
+def meets(conditions, fine_print, row):
+    if conditions in ("all rows", "otherwise"):
         return True
+    names = "|".join(map(re.escape, sorted(row, key=len, reverse=True)))
     for part in split_outside(conditions, " and "):
         part = part[1:-1] if part.startswith("(") else part
-        names = "|".join(map(re.escape, sorted(row, key=len, reverse=True)))
-        lower, name, words = re.fullmatch(rf"(?:(.+) < )?({names}) (?:is )?(.+)", part).groups()
-        if not accepts(
-            f"> {lower} and {words}" if lower else words, row[name], name in also_if_missing
-        ):
+        pattern = rf"(?:(.+) (<=?) )?({names}) (?:is )?(.+)"
+        lower, sign, name, words = re.fullmatch(pattern, part).groups()
+        if lower:
+            words = f"{sign.replace('<', '>')} {lower} and {words}"
+        if not accepts(words, row[name], name, fine_print):
             return False
     return True
 
 
 def _with_notes(conditions, notes):
-    found = NOTE.findall(notes.replace("\n", " "))
-    return {
-        int(rule): (text, {name for name, rules in found if str(rule) in rules.split(", ")})
-        for rule, text in conditions
-    }
+    fine_print = FinePrint(notes)
+    return {int(rule): (text, fine_print) for rule, text in conditions}
+
+
+def from_policy(text):
+    """Each printed line's action, conditions and fine print."""
+    lines, *notes = text.split("\n\n")
+    fine_print = FinePrint(" ".join(notes))
+    found = [re.fullmatch("(.+?)  +(?:if )?(.*)", line) for line in lines.split("\n")]
+    return [(line[1], line[2], fine_print) for line in found]
 
 
 def from_text(text):
@@ -122,7 +173,7 @@ def from_csv(text):
     return {
         int(row["rule"]): (
             row["conditions"].removeprefix("'"),
-            set(map(unquoted, split_outside(row["also_if_missing"].removeprefix("'"), ", "))),
+            FinePrint(row["fine_print"]),
         )
         for row in csv.DictReader(io.StringIO(text))
     }
@@ -131,4 +182,5 @@ def from_csv(text):
 def from_workbook(path):
     book = openpyxl.load_workbook(path)
     rules = [(row[0], row[1].replace("\n", " ")) for row in list(book["Rules"].values)[1:]]
-    return _with_notes(rules, " ".join(row[0] or "" for row in book["Summary"].values))
+    notes = [row[0] for row in book["Summary"].values if row[0] and row[0].endswith(".")]
+    return _with_notes(rules, " ".join(notes))

@@ -52,9 +52,11 @@ def assert_printed_rules_find_their_rows(tree, data, folder):
         found = [[rule for rule, said in form.items() if reader.meets(*said, row)] for row in rows]
         assert found == expected
 
+    fine_print = reader.FinePrint(" ".join(table.notes))
+
     def fits(cells, row):
         tested = [name for name in row if cells.get(name, "(any)") != "(any)"]
-        return all(reader.accepts(cells[name], row[name]) for name in tested)
+        return all(reader.accepts(cells[name], row[name], name, fine_print) for name in tested)
 
     decisions = table.to_decision_table().to_dicts()
     assert [[cells["rule"] for cells in decisions if fits(cells, row)] for row in rows] == expected
@@ -84,8 +86,8 @@ def test_printed_rules_find_exactly_their_rows_in_the_credit_table(credit, tmp_p
     ("values", "expected"),
     [
         ([1.0, None], ["x is missing", "x is not missing"]),
-        ([False, True], ["x is true", "x is false"]),
-        (["north", "south"], ["x is south", "x is any other value than south"]),
+        ([False, True], ["x is true", "x is false*"]),
+        (["north", "south"], ["x is south", "x is north*"]),
     ],
 )
 def test_the_words_for_a_single_split(values, expected):
@@ -99,7 +101,7 @@ def test_one_rule_is_all_rows():
     with pytest.warns(FrameTreeWarning):
         tree = FrameTreeClassifier().fit(pl.DataFrame({"x": [1] * 60, "y": [0, 1] * 30}), "y")
     assert tree.rules().to_frame()["conditions"].to_list() == ["all rows"]
-    assert tree.to_text().startswith("all rows → Rule 1: 0")
+    assert tree.to_text().startswith("all rows → Rule 1: y = 0")
 
 
 def test_figures_are_those_of_the_rows(credit):

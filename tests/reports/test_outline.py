@@ -15,9 +15,9 @@ def test_the_tree_as_text():
         "│  └─ 25 < age <= 40  [400 rows, 22.5% bad]",
         "│     ├─ income <= 900 or missing → Rule 2: good  [200 rows, 30.0% bad]",
         "│     └─ income > 900 → Rule 3: good  [200 rows, 15.0% bad]",
-        "└─ age > 40 → Rule 4: good  [500 rows, 6.0% bad]",
+        "└─ age > 40* → Rule 4: good  [500 rows, 6.0% bad]",
         "",
-        "A missing age meets the age condition only in rule 4.",
+        "* Also met by a value that training never showed: a missing age.",
     ]
 
 

@@ -56,7 +56,7 @@ def test_the_picture_says_what_the_table_says():
     shown = words(plot_tree(View(edited(loan_tree(), 2, "bad", "Too young"))))
     assert {"age <= 25", "25 < age <= 40", "income <= 900 or missing", "Rule 1: bad"} <= set(shown)
     assert {"Rule 2: bad (set by a reviewer)", "200 rows, 30.0% bad Too young"} <= set(shown)
-    assert "A missing age meets the age condition only in rule 4." in shown
+    assert "* Also met by a value that training never showed: a missing age." in shown
 
 
 def test_dollars_are_not_read_as_mathematics():

@@ -37,18 +37,18 @@ HOLDOUT = measured(counts(20, 30), counts(30, 70), counts(0, 0), counts(10, 190)
 
 def test_the_printed_table():
     assert str(table_of(loan_tree())).splitlines()[5:] == [
-        "     1  age <= 25                       bad              100    10.0%      80.0%"
-        "  71.1% to 86.7%    4.00       40.0%        80",
-        "     2  25 < age <= 40                  good             200    20.0%      30.0%"
-        "  24.1% to 36.7%    1.50       70.0%        60",
+        "     1  age <= 25                       bad               80.0%     100    10.0%        80"
+        "  71.1% to 86.7%    4.00       40.0%",
+        "     2  25 < age <= 40                  good              30.0%     200    20.0%        60"
+        "  24.1% to 36.7%    1.50       70.0%",
         "        and income <= 900 (or missing)",
-        "     3  25 < age <= 40                  good             200    20.0%      15.0%"
-        "  10.7% to 20.6%    0.75       85.0%        30",
+        "     3  25 < age <= 40                  good              15.0%     200    20.0%        30"
+        "  10.7% to 20.6%    0.75       85.0%",
         "        and income > 900",
-        "     4  age > 40                        good             500    50.0%       6.0%"
-        "    4.2% to 8.4%    0.30      100.0%        30",
+        "     4  age > 40*                       good               6.0%     500    50.0%        30"
+        "    4.2% to 8.4%    0.30      100.0%",
         "",
-        "A missing age meets the age condition only in rule 4.",
+        "* Also met by a value that training never showed: a missing age.",
     ]
 
 
@@ -90,14 +90,14 @@ def test_positive_ranks_by_another_class_and_keeps_the_numbers():
     assert frame["captured"][0] == pytest.approx(470 / 800)
 
 
-def test_with_many_classes_each_rule_speaks_of_its_own_prediction():
+def test_with_many_classes_rules_are_grouped_and_speak_of_their_own_prediction():
     leaves = counts(1, 1, 8), counts(6, 1, 3), counts(9, 0, 1), counts(4, 16, 0)
     table = table_of(four_rules(Target("kind", ("a", "b", "c")), *leaves))
     heading, *rows = reader.first_table(table.to_html())[0]
     rate, captured = heading.index("Rate of prediction"), heading.index("Captured")
     assert [(row[2], row[rate], row[captured]) for row in rows] == [
-        *[("c", "80.0%", "66.7%"), ("a", "60.0%", "30.0%")],
-        *[("a", "90.0%", "75.0%"), ("b", "80.0%", "88.9%")],
+        *[("c", "80.0%", "66.7%"), ("b", "80.0%", "88.9%")],
+        *[("a", "90.0%", "45.0%"), ("a", "60.0%", "75.0%")],
     ]
 
 
@@ -114,7 +114,7 @@ def test_display_names_and_units():
     )
     assert str(table).startswith("4 rules for Outcome")
     assert table.notes == [
-        "A missing Age of client meets the Age of client condition only in rule 4."
+        "* Also met by a value that training never showed: a missing Age of client."
     ]
 
 

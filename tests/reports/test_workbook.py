@@ -31,15 +31,15 @@ def test_the_rules_sheet_is_ready_for_review(tmp_path):
     headings, first, second, *_ = sheet.values
     assert headings[:10] == (
         *("Rule", "Conditions", "Prediction", "Decision", "Comment"),
-        *("Rows", "Share", "Rate of bad", "95% low", "95% high"),
+        *("Rate of bad", "Rows", "Share", "Events", "95% low"),
     )
-    assert first[:8] == (1, "age <= 25", "bad", None, None, 100, 0.1, 0.8)
+    assert first[:8] == (1, "age <= 25", "bad", None, None, 0.8, 100, 0.1)
     assert second[2:5] == ("bad", "bad", "Too young")
-    assert [sheet[cell].number_format for cell in ("F2", "H2", "K2")] == ["#,##0", "0.0%", "0.00"]
+    assert [sheet[cell].number_format for cell in ("G2", "F2", "L2")] == ["#,##0", "0.0%", "0.00"]
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C2", "A1:N5")
     assert sheet["B3"].alignment.wrap_text and sheet.row_dimensions[3].height >= 30
     assert [(str(f.sqref), f.rules[0].type) for f in sheet.conditional_formatting] == [
-        ("H2:H5", "dataBar")
+        ("F2:F5", "dataBar")
     ]
     assert (sheet.page_setup.orientation, sheet.print_title_rows) == ("landscape", "$1:$1")
 
@@ -49,7 +49,7 @@ def test_the_holdout_is_brief_beside_the_rules_and_whole_on_its_own_sheet(tmp_pa
     table_of(loan_tree(), holdout).to_excel(tmp_path / "rules.xlsx")
     book = openpyxl.load_workbook(tmp_path / "rules.xlsx")
     assert list(book["Rules"].values)[1][-3:-1] == (0.4, "did not hold: lower")
-    assert [row[1] for row in book["Holdout"].values] == ["Holdout rows", 50, 100, 0, 200]
+    assert [row[2] for row in book["Holdout"].values] == ["Holdout rows", 50, 100, 0, 200]
 
 
 def test_the_drop_down_lists_every_class(tmp_path):

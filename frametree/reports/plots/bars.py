@@ -43,7 +43,9 @@ def plot_importances(view: View, importances: Sequence[float]) -> "Figure":
     title = "What the rules rely on" if ranked else "No rule tests any column"
     if len(shown) < len(ranked):
         title += f" (first {len(shown)} of {len(ranked):,} columns)"
-    axes = _labelled_rows([name for name, _ in shown], title, "Share of all that the rules explain")
+    axes = _labelled_rows(
+        [name for name, _ in shown], _titled(view, title), "Share of all that the rules explain"
+    )
     parts = [part for _, part in shown]
     bars = axes.barh(range(len(shown)), parts, height=0.65, color=BLUE)
     axes.bar_label(bars, list(map(PERCENT.show, parts)), padding=3, size=FONT_SIZE, color=GREY)
@@ -58,13 +60,8 @@ def plot_rates(card: Scorecard) -> "Figure":
     title = f"{view.measure}, by rule"
     if len(shown) < len(view.rules):
         title += f" (largest {len(shown)} of {len(view.rules):,} rules)"
-    labels = [
-        f"Rule {view.rules[row].number}: {view.prediction_text(view.rules[row].prediction)} "
-        f"({PERCENT.show(view.training.shares[row])} of rows)"
-        + ("\nDate will pass" if view.caution_text(view.rules[row]) else "")
-        for row in shown
-    ]
-    axes = _labelled_rows(labels, title, "Lines are 95% intervals")
+    labels = [_rule_label(view, row) for row in shown]
+    axes = _labelled_rows(labels, _titled(view, title), "Lines are 95% intervals")
 
     def draw(figures: Figures, shift: float, label: str, colour: str, marker: str) -> None:
         low, high = (pick(end, view.focus)[shown] for end in figures.interval)
@@ -75,20 +72,32 @@ def plot_rates(card: Scorecard) -> "Figure":
     draw(view.training, 0.0 if card.holdout is None else -0.16, "Training", BLUE, "o")
     if card.holdout is not None:
         draw(card.holdout, 0.16, "Holdout", ORANGE, "s")
-    if not view.follows_prediction:
+    if view.figure.has_one_scale:
         axes.axvline(view.overall.means[view.risk], color=GREY, ls="--", lw=1, label="All rows")
     axes.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=FONT_SIZE)
     if view.tree.target.weighted:
         axes.set_xlabel(f"{axes.get_xlabel()}; figures use the sample weights")
     show_warnings(axes, view.warnings)
-    return _finished(axes, percent=not view.regression)
+    return _finished(axes, percent=view.figure.is_percent)
+
+
+def _rule_label(view: View, row: int) -> str:
+    rule = view.rules[row]
+    outcome = "" if view.is_undecided else f": {view.outcome_text(view.outcomes[row])}"
+    label = f"Rule {rule.number}{outcome} ({PERCENT.show(view.training.shares[row])} of rows)"
+    return f"{label}\nDate will pass" if view.caution_text(rule) else label
+
+
+def _titled(view: View, title: str) -> str:
+    given = view.tree.vocabulary.title
+    return f"{given}\n{title}" if given else title
 
 
 def _labelled_rows(labels: list[str], title: str, legend: str) -> "Axes":
     fitted = [fit_text(label, 40, 3) for label in labels]
     lines = max((label.count("\n") + 1 for label in fitted), default=1)
     axes = new_axes(8, 1.7 + len(labels) * (0.12 + 0.17 * lines))
-    axes.figure.suptitle(fit_text(title, 64, 2), weight="bold", **text_style())
+    axes.figure.suptitle(fit_text(title, 64, 3), weight="bold", **text_style())
     axes.set_xlabel(legend)
     axes.set_yticks(range(len(labels)), fitted, **text_style())
     axes.set_ylim(max(len(labels), 1) - 0.4, -0.6)

@@ -12,22 +12,20 @@ ANYTHING: Final = "(any)"
 
 
 def decision_table(card: Scorecard) -> ReportTable:
-    number, _, prediction = card.rule_fields()
+    number, _, outcome = card.rule_fields()
     features = [Field(name, cells) for name, cells in _cells(card.view).items()]
-    note = f"{ANYTHING} is any value, a missing one included."
-    return ReportTable("Decision table", [number, *features, prediction], [note])
+    notes = [f"{ANYTHING} is any value, a missing one included.", card.view.fine_print]
+    return ReportTable("Decision table", [number, *features, outcome], list(filter(None, notes)))
 
 
 def decision_frame(card: Scorecard) -> pl.DataFrame:
-    features, own = _cells(card.view), card.frame().select("rule", "prediction")
+    features = _cells(card.view)
+    own = card.frame().select("rule", "prediction", *(["action"] if card.view.tree.actions else []))
     # The user's columns keep their names, so ours give way.
-    number, prediction = own
     for name in sorted(features, key=len):
-        number, prediction = (
-            series.alias(f"{name}_") if series.name == name else series
-            for series in (number, prediction)
-        )
-    return pl.DataFrame({number.name: number, **features, prediction.name: prediction})
+        own = own.rename({name: f"{name}_"}, strict=False)
+    number, *outcomes = own
+    return pl.DataFrame({number.name: number, **features, **{each.name: each for each in outcomes}})
 
 
 def _cells(view: View) -> dict[str, list[str]]:

@@ -33,6 +33,7 @@ class Outline:
     steps: list[Step]  # In pre-order.
     notes: list[str]
     warnings: list[str]
+    given_title: str
 
 
 def readable_depth(tree: Tree, most_ends: int, deepest: int) -> int:
@@ -47,39 +48,58 @@ def readable_depth(tree: Tree, most_ends: int, deepest: int) -> int:
 def outline(view: View, max_depth: int | None = None) -> Outline:
     if max_depth is not None and (not isinstance(max_depth, int) or max_depth < 0):
         raise ParameterError(f"max_depth={max_depth!r} is not a depth. Give a whole number from 0.")
-    tree, paths = view.tree, conditions_of(view.tree)
+    tree = view.tree
+    paths = conditions_of(tree)
     deepest = max(tree.depths)
     limit = deepest if max_depth is None else min(max_depth, deepest)
     arrivals = tree.descend(("", False), lambda _, split, left: (split.column, left))
     shown = [index for index, depth in enumerate(tree.depths) if depth <= limit]
-    focus = {index: view.focus_of(tree.prediction(index)) for index in shown}
+    focus = {index: view.figure.focus_of(tree.prediction(index)) for index in shown}
     values = [
         summary.means[focus[index]] if (summary := tree.nodes[index].summary).rows else None
         for index in shown
     ]
     steps = []
+    conditions = []
     for index, strength in zip(shown, bar_lengths(values), strict=True):
-        node, depth, (column, is_left) = tree.nodes[index], tree.depths[index], arrivals[index]
+        node = tree.nodes[index]
+        depth = tree.depths[index]
+        column, is_left = arrivals[index]
+        own = [paths[index][column]] if index else []
+        conditions += own
+        rate = view.rate_text(node.summary, focus[index]) if node.summary.rows else ""
+        outcome = "" if node.split and depth < limit else _outcome(view, index, rate)
         figures = counted(node.summary.rows, "row")
-        if node.summary.rows:
-            figures += f", {view.rate_text(node.summary, focus[index])}"
-        condition = view.wording.rule([paths[index][column]] if index else [])
-        outcome = "" if node.split and depth < limit else _outcome(view, index)
+        if rate and not outcome.endswith(rate):
+            figures += f", {rate}"
+        condition = view.wording.rule(own)
         steps.append(Step(depth, is_left, condition, outcome, figures, strength, node.comment))
-    cut = [f"Cut at depth {limit} of {deepest}. The rule table has every rule."] * (limit < deepest)
-    return Outline(Scorecard(view).title, steps, [*cut, *view.notes], view.warnings)
+    notes = [view.wording.fine_print(conditions), *view.notes_beside_fine_print]
+    if limit < deepest:
+        notes.insert(0, f"Cut at depth {limit} of {deepest}. The rule table has every rule.")
+    return Outline(
+        Scorecard(view).title,
+        steps,
+        list(filter(None, notes)),
+        view.warnings,
+        tree.vocabulary.title,
+    )
 
 
-def _outcome(view: View, index: int) -> str:
-    node = view.tree.nodes[index]
+def _outcome(view: View, index: int, rate: str) -> str:
+    tree = view.tree
+    node = tree.nodes[index]
     if node.split:
-        return f"{(view.tree.ends[index] - index + 1) // 2:,} rules not shown"
-    outcome = f"Rule {node.rule}: {view.prediction_text(view.tree.prediction(index))}"
-    return outcome if node.decision is None else f"{outcome} (set by a reviewer)"
+        return f"{(tree.ends[index] - index + 1) // 2:,} rules not shown"
+    outcome = view.outcome_text(tree.prediction(index) if node.action is None else node.action)
+    if view.outcome_set_by_hand(node) is not None:
+        return f"Rule {node.rule}: {outcome} (set by a reviewer)"
+    return f"Rule {node.rule}: {rate if view.is_undecided and rate else outcome}"
 
 
 def outline_text(whole: Outline) -> str:
-    lines = [line for warning in whole.warnings for line in wrap(warning, NOTE_WIDTH)]
+    lines = [whole.given_title] if whole.given_title else []
+    lines += [line for warning in whole.warnings for line in wrap(warning, NOTE_WIDTH)]
     rails: list[str] = []
     for step in whole.steps:
         line = f"{step.condition} → {step.outcome}" if step.outcome else step.condition

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, overload
 
 import polars as pl
 
-from frametree.files import FilePath, write_whole
+from frametree.files import FilePath, deliver, write_whole
 from frametree.reports.formats.markup import as_html
 from frametree.reports.formats.plain import as_csv, as_markdown, as_text
 from frametree.reports.plots.bars import plot_rates
@@ -55,7 +55,7 @@ class RuleTable:
         """A Polars frame of the rules and their unrounded figures.
 
         `also_if_missing` lists the columns whose condition is also met by a missing value,
-        although `conditions` does not say so.
+        although `conditions` only marks it. `fine_print` says all that a rule's marks stand for.
 
         >>> tree.rules().to_frame().columns[:7]
         ['rule', 'conditions', 'prediction', 'rows', 'share', 'rate_bad', 'lift_bad']
@@ -79,7 +79,7 @@ class RuleTable:
 
         >>> tree.rules().to_markdown("rules.md")
         """
-        return _deliver(as_markdown(*self._card.tables()), path)
+        return deliver(as_markdown(*self._card.tables()), path)
 
     @overload
     def to_csv(self, path: None = None) -> str: ...
@@ -100,7 +100,7 @@ class RuleTable:
             frame = frame.with_columns(table_notes=pl.when(first_row).then(pl.lit(notes)))
         text = as_csv(frame)
         # Without a byte-order mark, Excel garbles every letter outside ASCII.
-        return _deliver(text, path, "utf-8" if text.isascii() else "utf-8-sig")
+        return deliver(text, path, "utf-8" if text.isascii() else "utf-8-sig")
 
     @overload
     def to_html(self, path: None = None, *, dialect: str | None = None) -> str: ...
@@ -113,7 +113,7 @@ class RuleTable:
 
         >>> tree.rules().to_html("rules.html", dialect="postgres")
         """
-        return _deliver(page(self._card, self._settings, self._importances, dialect), path)
+        return deliver(page(self._card, self._settings, self._importances, dialect), path)
 
     def to_excel(self, path: FilePath, *, dialect: str | None = None) -> None:
         """Write the workbook for reviewers. `tree.edit(data).read_review(path)` reads it back.
@@ -130,10 +130,3 @@ class RuleTable:
         >>> tree.rules().plot().savefig("rates.png")
         """
         return plot_rates(self._card)
-
-
-def _deliver(text: str, path: FilePath | None, encoding: str = "utf-8") -> str | None:
-    if path is None:
-        return text
-    write_whole(path, text.encode(encoding))
-    return None

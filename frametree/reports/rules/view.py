@@ -2,18 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
-from frametree.errors import ParameterError
-from frametree.reports.formats.fields import NumberStyle, amount_style, rate_style
+from frametree.reports.formats.fields import Field
 from frametree.reports.rules.cautions import leaking_column, passing_dates
 from frametree.reports.rules.figures import Figures, Indices
+from frametree.reports.rules.main_figure import main_figure
 from frametree.tree.measurement import Measurement
-from frametree.tree.model import Node, Tree
+from frametree.tree.model import EditKind, Node, Tree
+from frametree.tree.outputs import decisions
 from frametree.tree.rules import Rule, rules_of
 from frametree.tree.target import Label, Summary
-from frametree.tree.words.wording import checked_wording, label_text
+from frametree.tree.words.phrases import label_text
+from frametree.tree.words.rewording import reworded
+from frametree.tree.words.wording import Wording
+
+PREDICTION: Final = "Prediction"
+ACTION: Final = "Action"
 
 
 class View:
@@ -24,21 +31,22 @@ class View:
         names: Mapping[str, str] | None = None,
         units: Mapping[str, str] | None = None,
     ) -> None:
-        target = tree.target
-        self.tree, self.classes, self.overall = tree, target.classes, tree.nodes[0].summary
-        self.regression = not target.classes
-        if self.regression and positive is not None:
-            raise ParameterError("positive= names a class, and this tree has none. Leave it out.")
-        self.wording = checked_wording(tree, names, units)
-        self.risk = target.risk_index(self.overall) if positive is None else target.index(positive)
-        # Among many classes no single one matters most, so each rule speaks of the one it predicts.
-        self.follows_prediction = positive is None and len(target.classes) > 2
+        self.tree = reworded(tree, names=names, units=units)
+        self.classes = tree.target.classes
+        self.overall = tree.nodes[0].summary
+        self.wording = Wording.of(self.tree)
+        self.figure = main_figure(self.tree, self.wording, positive)
+        self.risk = self.figure.risk
+        self.measure = self.figure.heading
+        self.style = self.figure.style
+        self.regression = not self.classes
+        self.follows_prediction = not self.figure.has_one_scale
 
     @cached_property
     def rules(self) -> list[Rule]:
-        """Riskiest first. Rules that tie, but for float noise, stay in order of number."""
+        """Riskiest first, or class by class. Rules that tie stay in order of number."""
         rules = {self.tree.leaves[rule.number]: rule for rule in rules_of(self.tree)}
-        return [rules[index] for index in self.tree.by_risk(rules, self.risk)]
+        return [rules[index] for index in self.figure.reading_order(list(rules))]
 
     @cached_property
     def training(self) -> Figures:
@@ -47,44 +55,59 @@ class View:
     def measured(self, measurement: Measurement) -> Figures:
         return Figures([measurement.by_rule[rule.number] for rule in self.rules], self.tree.target)
 
-    def focus_of(self, prediction: Label) -> int:
-        """The class whose rate is shown beside a prediction."""
-        return self.tree.target.index(prediction) if self.follows_prediction else self.risk
-
     @cached_property
     def focus(self) -> Indices:
-        return np.array([self.focus_of(rule.prediction) for rule in self.rules])
+        """For each rule, the class whose rate is shown."""
+        return np.array([self.figure.focus_of(rule.prediction) for rule in self.rules])
 
     @cached_property
     def target_name(self) -> str:
-        name = self.tree.target.name
-        unit = self.wording.units.get(name)
-        return self.wording.names.get(name, name) + (f" ({unit})" if unit else "")
+        unit = self.wording.units.get(self.tree.target.name)
+        return f"{self.wording.target_name} ({unit})" if unit else self.wording.target_name
 
     def class_name(self, index: int) -> str:
-        """A class in a sentence. `1` or `True` says nothing without the target's name."""
-        label = self.classes[index]
-        return label_text(label) if isinstance(label, str) else f"{self.target_name} = {label}"
-
-    @cached_property
-    def measure(self) -> str:
-        """The name of the main figure."""
-        if self.regression:
-            return f"Mean {self.target_name}"
-        return f"Rate of {'prediction' if self.follows_prediction else self.class_name(self.risk)}"
-
-    @cached_property
-    def style(self) -> NumberStyle:
-        """How the main figure is written."""
-        overall = self.overall
-        if self.regression:
-            return amount_style(max(overall.variance, 0.0) ** 0.5 or abs(overall.means[0]))
-        return rate_style(1.0 if self.follows_prediction else overall.means[self.risk])
+        return self.wording.class_name(self.classes[index])
 
     def prediction_text(self, prediction: Label) -> str:
-        return self.style.show(float(prediction)) if self.regression else label_text(prediction)
+        return self.figure.prediction_text(prediction)
+
+    def rate_text(self, summary: Summary, focus: int) -> str:
+        return self.figure.text(summary, focus)
+
+    @cached_property
+    def outcomes(self) -> list[Label]:
+        """What is decided for each rule: its action, or else its prediction."""
+        by_rule = decisions(self.tree).by_rule
+        return [by_rule[rule.number] for rule in self.rules]
+
+    def outcome_text(self, outcome: Label) -> str:
+        return label_text(outcome) if self.tree.actions else self.prediction_text(outcome)
+
+    def outcome_field(self, outcomes: Sequence[Label]) -> Field:
+        if self.tree.actions:
+            return Field(ACTION, list(map(self.outcome_text, outcomes)))
+        return self.figure.prediction_field(PREDICTION, outcomes)
+
+    @cached_property
+    def is_undecided(self) -> bool:
+        """Whether the rules all predict the same, so that only their rates tell them apart."""
+        return not self.tree.actions and len(self.rules) > 1 and len(set(self.outcomes)) == 1
+
+    @cached_property
+    def _actions_set_by_hand(self) -> set[int]:
+        return {edit.rule for edit in self.tree.edits if edit.kind is EditKind.ACTION}
+
+    def outcome_set_by_hand(self, leaf: Node) -> Label | None:
+        if not self.tree.actions:
+            return leaf.decision
+        return leaf.action if leaf.rule in self._actions_set_by_hand else None
 
     def override_text(self, leaf: Node) -> str:
+        if self.tree.actions:
+            texts = ["Set by a reviewer"] if self.outcome_set_by_hand(leaf) else []
+            if leaf.decision is not None:
+                texts.append(f"A reviewer predicts {self.prediction_text(leaf.decision)}")
+            return ";\n".join(texts)
         own = self.tree.target.decide(leaf.summary)
         if leaf.decision is None:
             if leaf.kept in (None, own) or not leaf.summary.rows:
@@ -96,13 +119,19 @@ class View:
             return "Set by a reviewer;\nthe data agrees"
         return f"Set by a reviewer;\nthe data suggests {self.prediction_text(own)}"
 
-    def rate_text(self, summary: Summary, focus: int) -> str:
-        value = self.style.show(summary.means[focus])
-        return f"mean {value}" if self.regression else f"{value} {self.class_name(focus)}"
-
     @cached_property
-    def missing_notes(self) -> Sequence[str]:
-        return self.wording.missing_notes(self.rules)
+    def fine_print(self) -> str:
+        return self.wording.fine_print(each for rule in self.rules for each in rule.conditions)
+
+    @property
+    def undecided_notes(self) -> list[str]:
+        if not self.is_undecided:
+            return []
+        return [
+            f"No decision is set yet: every rule predicts {self.outcome_text(self.outcomes[0])}, "
+            f"so only their {self.figure.noun}s tell them apart. decide() gives the riskiest an "
+            "action."
+        ]
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -136,7 +165,7 @@ class View:
     def weight_notes(self) -> list[str]:
         if not self.tree.target.weighted:
             return []
-        figure = "Means" if self.regression else "Rates"
+        figure = f"{self.figure.noun.capitalize()}s"
         return [f"{figure} use the sample weights, and so do shares. Rows counts each row once."]
 
     @property
@@ -146,8 +175,12 @@ class View:
     @property
     def notes(self) -> list[str]:
         """What every form of the tree must say to be read rightly."""
-        return [*self.missing_notes, *self.date_notes, *self.weight_notes, *self.edit_notes]
+        return [*filter(None, [self.fine_print]), *self.notes_beside_fine_print]
+
+    @property
+    def notes_beside_fine_print(self) -> list[str]:
+        return [*self.undecided_notes, *self.date_notes, *self.weight_notes, *self.edit_notes]
 
 
 def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    return f"{number:,} {thing}" if number == 1 else f"{number:,} {thing}s"

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, Final
 
 from frametree.errors import ReviewError
-from frametree.reports.rules.scorecard import COMMENT, CONDITIONS, PREDICTION, RULE
+from frametree.reports.rules.scorecard import COMMENT, CONDITIONS, RULE
+from frametree.reports.rules.view import PREDICTION
 from frametree.reports.workbook.cells import folded
 from frametree.reports.workbook.metadata import (
     DECISION,

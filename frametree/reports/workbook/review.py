@@ -11,8 +11,8 @@ from typing import Final
 
 from frametree.errors import ReviewError, listing
 from frametree.files import FilePath
-from frametree.reports.rules.scorecard import COMMENT, CONDITIONS, PREDICTION, RULE
-from frametree.reports.rules.view import View
+from frametree.reports.rules.scorecard import COMMENT, CONDITIONS, RULE
+from frametree.reports.rules.view import PREDICTION, View
 from frametree.reports.workbook import released_words
 from frametree.reports.workbook.cells import cell_number, cell_text, folded, read_amount, read_class
 from frametree.reports.workbook.metadata import (

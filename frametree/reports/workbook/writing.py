@@ -90,7 +90,14 @@ def _add_rules(sheets: Sheets, card: Scorecard) -> WorkbookMetadata:
         width = min(max(8, *(text_width(label_text(label)) for label in view.classes)) + 4, 30)
     comment = Field(COMMENT, [rule.leaf.comment for rule in view.rules])
     # The two columns to fill in come early, so that they are on screen beside the conditions.
-    fields = [*card.rule_fields(), decision, comment, *card.figure_fields()]
+    fields = [
+        *card.rule_fields(),
+        decision,
+        comment,
+        *card.figure_fields(view.training).values(),
+        *card.brief_holdout_fields(),
+        *card.remark_fields(),
+    ]
     place = fields.index(decision)
     footer = ": read with the notes on the Summary sheet" * bool(card.notes)
     sheet = sheets.add_table("Rules", fields, 2, {place: width, place + 1: 28}, footer)

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final
 
-from frametree.sql.dialects import Dialect
+from frametree.sql.dialects import Dialect, dialect_named
 from frametree.sql.writing.conditions import meets
 from frametree.sql.writing.literals import label_literal
-from frametree.sql.writing.names import identifier, warehouse_names
+from frametree.sql.writing.names import identifier, table_name, warehouse_names
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
 from frametree.tree.rules import Condition, conditions_of
@@ -47,6 +47,22 @@ class CaseWriter:
     tree: Tree
     dialect: Dialect
     options: Options
+
+    @classmethod
+    def of(
+        cls,
+        tree: Tree,
+        dialect: str,
+        columns: Mapping[str, str] | None = None,
+        flat: bool = False,
+        exact_text: bool = False,
+        alias: str | None = None,
+    ) -> "CaseWriter":
+        """From the options as a user gives them to `to_sql`."""
+        chosen = dialect_named(dialect)
+        qualifier = None if alias is None else table_name(alias, chosen)
+        mapping = {} if columns is None else columns
+        return cls(tree, chosen, Options(mapping, flat, exact_text, qualifier))
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -124,7 +140,7 @@ class CaseWriter:
             left, right = self.tree.children(index)
             tested, other = (left, right) if tests_left[index] else (right, left)
             condition = Condition(self.tree.column_named[split.column])
-            test = self._test(
+            test = self.test(
                 condition.narrowed(split, tests_left[index]),
                 may_be_missing=split.column not in self._present[index],
             )
@@ -142,7 +158,7 @@ class CaseWriter:
         for rule, index in sorted(self.tree.leaves.items()):
             for condition in paths[index].values():
                 if condition not in written:
-                    written[condition] = self._test(condition, beside_and=True)
+                    written[condition] = self.test(condition, beside_and=True)
             first, *rest = [written[c] for c in paths[index].values()] or ["1 = 1"]
             if not rest:
                 yield 1, f"WHEN {first} THEN", rule
@@ -151,7 +167,7 @@ class CaseWriter:
             yield from ((2, f"AND {test}", None) for test in rest)
             yield 2, "THEN", rule
 
-    def _test(
+    def test(
         self, condition: Condition, may_be_missing: bool = True, beside_and: bool = False
     ) -> str:
         return meets(

@@ -41,6 +41,20 @@ def check_tree(tree: Tree) -> None:
     for index, _ in tree.branches():
         left, right = (tree.nodes[child].summary for child in tree.children(index))
         _require(_alike(tree.nodes[index].summary, left + right), "the totals do not add up")
+    _check_actions(tree)
+    _check_vocabulary(tree)
+
+
+def _check_actions(tree: Tree) -> None:
+    _require(len(set(tree.actions)) == len(tree.actions), "an action is repeated")
+    given = {tree.nodes[index].action for index in tree.leaves.values()}
+    _require(given.issubset(tree.actions or [None]), "a rule's action is not listed")
+    _require(tree.positive in (None, *tree.target.classes), "the positive class is not a class")
+
+
+def _check_vocabulary(tree: Tree) -> None:
+    described = {words.column for words in tree.vocabulary.columns}
+    _require(described <= {*tree.column_named, tree.target.name}, "it words an unlisted column")
 
 
 def _alike(one: Summary, other: Summary) -> bool:
@@ -65,12 +79,15 @@ def _fits(value: object) -> bool:
 
 def _check_column(column: Column) -> None:
     level_type = _LEVEL_TYPES.get(column.kind)
+    number_type = float if column.kind is Kind.FLOAT else int
     _require(
         column.scale in _SCALES.get(column.kind, (0,))
         and (level_type is not None if column.categorical else column.kind is not Kind.TEXT)
         and (column.kind is Kind.DATETIME or not column.zoned)
         and all(type(level) is level_type and _fits(level) for level in column.levels)
         and len(set(column.levels)) == len(column.levels)
+        and all(type(value) is number_type and _fits(value) for value in column.values)
+        and list(column.values) == sorted(set(column.values))
         and min(column.rare_rows, column.missing_rows) >= 0,
         f"column {column.name!r} contradicts itself",
     )

@@ -6,7 +6,11 @@ from typing import Any, Final
 Plain = dict[str, Any]
 
 # The keys that version 2 added, each with the value that a version 1 tree has.
-_NEW_IN_TREE: Final[Plain] = {}
+_NEW_IN_TREE: Final[Plain] = {
+    "actions": [],
+    "positive": None,
+    "vocabulary": {"title": "", "columns": []},
+}
 _NEW_IN_TARGET: Final[Plain] = {
     "groups_column": None,
     "frequency_column": None,
@@ -15,7 +19,7 @@ _NEW_IN_TARGET: Final[Plain] = {
     "design_effect": 1.0,
 }
 _NEW_IN_SUMMARY: Final[Plain] = {"squared_weights": None, "amounts": [], "exposure": None}
-_NEW_IN_COLUMN: Final[Plain] = {}
+_NEW_IN_COLUMN: Final[Plain] = {"values": []}
 _NEW_IN_NODE: Final[Plain] = {"kept": None, "action": None}
 _NEW_IN_STOP: Final[Plain] = {"withheld_column": None}
 

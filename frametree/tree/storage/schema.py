@@ -19,6 +19,7 @@ from frametree.tree.storage.codecs import (
     unordered,
 )
 from frametree.tree.target import Summary, Target
+from frametree.tree.words.vocabulary import ColumnWords, ValueLabel, Vocabulary
 
 VERSION: Final = 2
 
@@ -43,6 +44,7 @@ COLUMN: Final = record(
         "levels": sequence(LEVEL),
         "rare_rows": WHOLE,
         "missing_rows": WHOLE,
+        "values": sequence(CUT),
     },
 )
 
@@ -113,6 +115,12 @@ NODE: Final = record(
 
 EDIT: Final = record(Edit, {"kind": choice(EditKind), "rule": WHOLE, "note": TEXT})
 
+VALUE_LABEL: Final = record(ValueLabel, {"value": LABEL, "text": TEXT})
+COLUMN_WORDS: Final = record(
+    ColumnWords, {"column": TEXT, "name": TEXT, "unit": TEXT, "labels": sequence(VALUE_LABEL)}
+)
+VOCABULARY: Final = record(Vocabulary, {"title": TEXT, "columns": sequence(COLUMN_WORDS)})
+
 TREE: Final = record(
     Tree,
     {
@@ -120,5 +128,8 @@ TREE: Final = record(
         "target": TARGET,
         "nodes": sequence(NODE),
         "edits": sequence(EDIT),
+        "actions": sequence(TEXT),
+        "positive": optional(LABEL),
+        "vocabulary": VOCABULARY,
     },
 )

@@ -1,35 +1,87 @@
-"""Conditions in plain words. The words are exact: a rule's rows can be found from them alone."""
+"""Conditions in plain words. With `fine_print`, the words are enough to route any row.
 
-import json
+A condition names the values that its rows had in training. If it would also take a value that
+training never showed, it carries a mark, and the fine print says which values those are.
+"""
+
 import re
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 from typing import Final
 
-from frametree.errors import ParameterError, suggestion
-from frametree.frames.columns import Column, Cut, Kind, Level, format_cut
+from frametree.frames.columns import Column, Cut, Kind, Level
+from frametree.targets.summary import Label
 from frametree.tree.model import Tree
-from frametree.tree.rules import Condition, Rule
-from frametree.tree.splits import Split
-from frametree.tree.target import Label
+from frametree.tree.rules import Condition
+from frametree.tree.splits import Split, Threshold
+from frametree.tree.words.phrases import bound, either, label_text, listed, plain_digits, value_text
+from frametree.tree.words.vocabulary import Vocabulary
 
-# A category is quoted if, bare, it could be misread as part of the sentence around it.
-_MISREAD: Final = re.compile(
-    r'^$|^\s|\s$|\s\s|[,()"]|(^|\s)(and|or)(\s|$)|^(missing|not|any other value)(\s|$)',
-    re.IGNORECASE,
-)
+MARK: Final = "*"
 _JOINS: Final = re.compile(r"\s(and|or)\s")
+# Classes that say nothing without the target's name.
+_BARE_CLASS: Final = re.compile(r"yes|no|true|false|[ynft]|[-+]?[\d.]+", re.IGNORECASE)
+_SHORT_LIST: Final = 6  # Categories that are read at a glance, however few the others are.
+_SHORTEST_RUN: Final = 4  # "A, B or C" is as short as "A to C", and needs no order to be known.
+_FEW_NUMBERS: Final = 5  # A column with more values than this is a quantity, not a code.
+# With more rows in rare categories, naming only the common ones would misdescribe a rule.
+_FEW_RARE_ROWS: Final = 0.005
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
-    """Writes conditions, with optional display names and units by column name."""
+class _Values:
+    """The values that a condition takes, in words."""
 
-    names: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
+    text: str  # Empty for a range, which is worded around the column's name.
+    takes_new: bool = False  # Whether it takes the categories that training did not name.
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Writes conditions and classes. Without a tree, it uses real names and shows every cut."""
+
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    target: str = ""
+    rows: int = 0
+    # The ranges between the cuts of each column whose values can stand for those ranges.
+    spans: Mapping[str, Sequence[Condition]] = field(default_factory=dict)
+    # Rules share most of their conditions, so each is worded once.
+    _worded: dict[Condition, _Values | None] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, tree: Tree) -> "Wording":
+        return cls(tree.vocabulary, tree.target.name, tree.nodes[0].summary.rows, _spans(tree))
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        return self.vocabulary.names
+
+    @property
+    def units(self) -> Mapping[str, str]:
+        return self.vocabulary.units
 
     def name(self, column: Column) -> str:
         return self.names.get(column.name, column.name)
+
+    @property
+    def target_name(self) -> str:
+        return self.names.get(self.target, self.target)
+
+    def class_label(self, label: Label) -> str:
+        """A class by itself, as under a heading or in a list to choose from."""
+        given = self.vocabulary.labels.get(self.target, {}).get(label)
+        if given is None and isinstance(label, float):
+            return plain_digits(repr(label).removesuffix(".0"))
+        return label_text(label if given is None else given)
+
+    def class_name(self, label: Label) -> str:
+        """A class in a sentence: `bad`, `defaulted`, or `churn = yes`."""
+        text = self.class_label(label)
+        return f"{self.target_name} = {text}" if _BARE_CLASS.fullmatch(text) else text
 
     def rule(self, conditions: Sequence[Condition], separator: str = " ") -> str:
         """A whole path, such as `25 < age <= 40 and income <= 900 (or missing)`."""
@@ -44,151 +96,213 @@ class Wording:
         return self.condition(condition, or_missing="(or missing)")
 
     def side(self, column: Column, split: Split, left: bool) -> str:
-        """One side of one split."""
-        return self.condition(Condition(column).narrowed(split, left))
+        """One side of one split, for a text that has no fine print, and so no marks."""
+        condition = Condition(column).narrowed(split, left)
+        if not condition.accepts_values or (values := self._values(condition)) is None:
+            return self.condition(condition)
+        words = self._sentence(condition, values)
+        if condition.accepts_missing and column.missing_rows:
+            return _with_missing(words, values, "or missing")
+        return words
 
     def condition(self, condition: Condition, or_missing: str = "or missing") -> str:
         name = self.name(condition.column)
         if not condition.accepts_values:
             return f"{name} is missing" if condition.accepts_missing else f"no {name} fits"
-        categories = _categories(condition)
-        values = categories or self._range(condition, name)
+        values = self._values(condition)
         if values is None:
             return f"{name} is not missing"
-        # Where training saw no missing value, `missing_notes` says once where one would go.
-        if condition.accepts_missing and condition.column.missing_rows:
-            values = _with_missing(values, condition, or_missing)
-        return f"{name} is {values}" if categories else values
+        words = self._sentence(condition, values)
+        if _marks_missing(condition):
+            return words + MARK
+        return _qualified(words, condition, values, or_missing)
 
     def cell(self, condition: Condition) -> str:
-        """A condition under its column's heading. It needs no note: "missing" is always said."""
+        """A condition under its column's heading. "Missing" is always said."""
         if not condition.accepts_values:
             return "missing" if condition.accepts_missing else "(nothing fits)"
-        values = _categories(condition) or self._range(condition, None)
+        values = self._values(condition)
         if values is None:
             return "not missing"
-        return _with_missing(values, condition) if condition.accepts_missing else values
+        return _qualified(values.text or self._range(condition), condition, values, "or missing")
 
-    def missing_notes(self, rules: Sequence[Rule]) -> list[str]:
-        """Where a missing value goes, for each tested column that had none in training."""
-        unstated = {each.column.name for rule in rules for each in unstated_missing(rule)}
-        accepting: dict[str, list[int]] = {}
-        for rule in sorted(rules, key=lambda rule: rule.number):
-            for condition in rule.conditions:
-                if condition.accepts_missing and condition.column.name in unstated:
-                    accepting.setdefault(self.name(condition.column), []).append(rule.number)
-        return [
-            f"A missing {name} meets the {name} condition only in "
-            f"rule{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}."
-            for name, numbers in accepting.items()
+    def missing_names(self, conditions: Iterable[Condition]) -> str:
+        """The columns in which a mark stands for a missing value, as a list."""
+        return ", ".join(listed(self.name(c.column)) for c in conditions if _marks_missing(c))
+
+    def fine_print(self, conditions: Iterable[Condition]) -> str:
+        """One line on where these conditions put values that training never showed, if any do."""
+        missing: dict[Column, None] = {}
+        open_ended: dict[Column, None] = {}
+        numbered: dict[Column, None] = {}
+        in_runs: dict[Column, None] = {}
+        for condition in dict.fromkeys(conditions):
+            column = condition.column
+            if not condition.accepts_values or (values := self._values(condition)) is None:
+                continue
+            if _marks_missing(condition):
+                missing[column] = None
+            if values.takes_new:
+                open_ended[column] = None
+            if column.ordered and " to " in values.text:
+                in_runs[column] = None
+            if values.text and column.name in self.spans:
+                numbered[column] = None
+        sentences = [self._mark_sentence(list(missing), list(open_ended))]
+        sentences += [
+            f"{listed(self.name(column))} runs {', '.join(self._categories(column))}."
+            for column in in_runs
+            if column not in open_ended
         ]
+        sentences += self._number_sentences(numbered)
+        return " ".join(filter(None, sentences))
 
-    def missing_names(self, rule: Rule) -> str:
-        """The part of `missing_notes` that is about one rule, as a list of columns."""
-        return ", ".join(_listed(self.name(each.column)) for each in unstated_missing(rule))
+    def _mark_sentence(self, missing: Sequence[Column], open_ended: Sequence[Column]) -> str:
+        parts = [f"a missing {either([listed(self.name(c)) for c in missing])}"] if missing else []
+        by_categories = defaultdict(list)
+        for column in open_ended:
+            by_categories[either(self._categories(column))].append(listed(self.name(column)))
+        parts += [f"any {either(names)} other than {own}" for own, names in by_categories.items()]
+        if not parts:
+            return ""
+        never = "seldom or never" if any(column.rare_rows for column in open_ended) else "never"
+        return f"{MARK} Also met by a value that training {never} showed: {'; '.join(parts)}."
 
-    def _range(self, condition: Condition, name: str | None) -> str | None:
-        above, up_to = (
-            None if cut is None else self._cut(cut, condition.column)
-            for cut in (condition.above, condition.up_to)
-        )
-        if above and up_to:
-            return f"> {above} and <= {up_to}" if name is None else f"{above} < {name} <= {up_to}"
-        if not above and not up_to:
+    def _number_sentences(self, columns: Iterable[Column]) -> list[str]:
+        """How a number is read that lies between or beyond those which the conditions name."""
+        by_reading = defaultdict(list)
+        for column in columns:
+            readings = [
+                f"as {self._value(held[0], column)} if {self._range(span)}"
+                for span in self.spans[column.name]
+                if (held := self._named_numbers(span))
+            ]
+            by_reading["; ".join(readings)].append(listed(self.name(column)))
+        return [f"Any other {either(names)} counts {how}." for how, names in by_reading.items()]
+
+    def _sentence(self, condition: Condition, values: _Values) -> str:
+        name = self.name(condition.column)
+        return f"{name} is {values.text}" if values.text else self._range(condition, name)
+
+    def _values(self, condition: Condition) -> _Values | None:
+        """None if it takes every value."""
+        if condition not in self._worded:
+            words = self._of_categories if condition.column.categorical else self._of_range
+            self._worded[condition] = words(condition)
+        return self._worded[condition]
+
+    def _of_categories(self, condition: Condition) -> _Values | None:
+        column, excluded = condition.column, condition.excluded
+        if condition.only is not None:
+            return _Values(self._set(condition.only, column))
+        if not excluded:
             return None
-        bound = f"> {above}" if above else f"<= {up_to}"
-        return bound if name is None else f"{name} {bound}"
+        rest = frozenset(column.levels) - excluded
+        is_short = column.ordered or len(rest) <= max(_SHORT_LIST, len(excluded) / 2)
+        few_rare = column.rare_rows <= _FEW_RARE_ROWS * self.rows
+        if rest and is_short and few_rare:
+            return _Values(self._set(rest, column), takes_new=True)
+        return _Values(f"not {self._set(excluded, column)}", negated=True)
 
-    def _cut(self, cut: Cut, column: Column) -> str:
-        text = format_cut(cut, column)
-        if column.kind in (Kind.DATETIME, Kind.TIME):
-            text = text.removesuffix(":00")
-        unit = "UTC" if column.zoned else self.units.get(column.name)
-        return f"{text} {unit}" if unit else text
+    def _of_range(self, condition: Condition) -> _Values | None:
+        column = condition.column
+        if condition.above is None and condition.up_to is None:
+            return None
+        if column.kind is Kind.BOOLEAN:
+            return _Values(self._value(0 if condition.above is None else 1, column))
+        if column.name in self.spans and (held := self._named_numbers(condition)):
+            return _Values(either([self._value(value, column) for value in held]))
+        return _Values("")
+
+    def _named_numbers(self, condition: Condition) -> list[Cut]:
+        """The training values in a range, if they read better than the range does."""
+        column, above, up_to = condition.column, condition.above, condition.up_to
+        held = [
+            value
+            for value in column.values
+            if (above is None or value > above) and (up_to is None or value <= up_to)
+        ]
+        if column.name in self.vocabulary.labels:
+            return held
+        return held if len(held) == 1 and len(column.values) <= _FEW_NUMBERS else []
+
+    def _range(self, condition: Condition, name: str = "") -> str:
+        column = condition.column
+        unit = self.units.get(column.name, "")
+        parts = []
+        if condition.above is not None:
+            _, over, low = bound(condition.above, column, unit)
+            parts.append(f"{over} {low}")
+        if condition.up_to is not None:
+            under, _, high = bound(condition.up_to, column, unit)
+            parts.append(f"{under} {high}")
+        if name and len(parts) == 2:
+            return f"{low} {over.replace('>', '<')} {name} {parts[1]}"
+        return f"{name} {parts[0]}" if name else " and ".join(parts)
+
+    def _set(self, levels: frozenset[Level], column: Column) -> str:
+        """Categories as a list, in which a run of an ordered column is named by its ends."""
+        if not column.ordered:
+            return either([self._value(level, column) for level in sorted(levels)])
+        parts = []
+        for is_held, run in groupby(column.levels, levels.__contains__):
+            texts = [self._value(level, column) for level in run] if is_held else []
+            parts += [f"{texts[0]} to {texts[-1]}"] if len(texts) >= _SHORTEST_RUN else texts
+        return either(parts)
+
+    def _categories(self, column: Column) -> list[str]:
+        return [self._value(level, column) for level in column.levels]
+
+    def _value(self, value: Level, column: Column) -> str:
+        given = self.vocabulary.labels.get(column.name, {}).get(value, value)
+        if isinstance(given, str):
+            return listed(given)
+        if column.kind is Kind.BOOLEAN:
+            return "true" if given else "false"
+        return value_text(given, column, self.units.get(column.name, ""))
 
 
-def checked_wording(
-    tree: Tree, names: Mapping[str, str] | None, units: Mapping[str, str] | None
-) -> Wording:
-    """The wording for a user's display names and units, which may also cover the target."""
-    known = list(dict.fromkeys([*tree.column_named, tree.target.name]))
-    for parameter, given in (("names", names), ("units", units)):
-        if given is not None and not isinstance(given, Mapping):
-            raise ParameterError(f"{parameter}= must be a dict from column name to text.")
-        for column, text in (given or {}).items():
-            if column not in known:
-                raise ParameterError(
-                    f"{parameter}= has {column!r}, which is not a column of this tree. "
-                    f"{suggestion(column, known)}"
-                )
-            if not isinstance(text, str) or not text.strip():
-                raise ParameterError(f"{parameter}[{column!r}] is {text!r}. Give it some text.")
-    wording = Wording(dict(names or {}), dict(units or {}))
-    shown: dict[str, str] = {}
-    for used in tree.used_columns:
-        first = shown.setdefault(wording.name(used), used.name)
-        if first != used.name:
-            raise ParameterError(
-                f"names= would show both {first!r} and {used.name!r} as {wording.name(used)!r}. "
-                "Give each column its own name."
-            )
-    return wording
+def _spans(tree: Tree) -> dict[str, list[Condition]]:
+    """Of the columns in which some training value lies in every range between the cuts."""
+    cuts = defaultdict(set)
+    for _, split in tree.branches():
+        if isinstance(split, Threshold):
+            cuts[split.column].add(split.cut)
+    spans = {}
+    for name, own in cuts.items():
+        column = tree.column_named[name]
+        ends = sorted(own)
+        occupied = {bisect_left(ends, value) for value in column.values}
+        if len(occupied) == len(ends) + 1:
+            spans[name] = [Condition(column, *pair) for pair in pairwise([None, *ends, None])]
+    return spans
 
 
-def unstated_missing(rule: Rule) -> list[Condition]:
-    """The conditions that accept a missing value without saying so in their own words."""
-    return [
-        condition
-        for condition in rule.conditions
-        if condition.accepts_missing
+def _marks_missing(condition: Condition) -> bool:
+    """Whether the mark is all that says it takes a missing value.
+
+    A closed list of categories says so in words, as a mark would let in new categories too.
+    """
+    tests_values = condition.excluded or (condition.above, condition.up_to) != (None, None)
+    return bool(
+        condition.accepts_missing
         and condition.accepts_values
+        and tests_values
+        and condition.only is None
         and not condition.column.missing_rows
-    ]
+    )
 
 
-def label_text(label: Label) -> str:
-    """A class as it is shown: quoted only if it has blanks that a reader could not see."""
-    text = str(label)
-    return text if text and text.isprintable() and text == " ".join(text.split()) else _quoted(text)
+def _qualified(words: str, condition: Condition, values: _Values, or_missing: str) -> str:
+    """With a mark for new categories, and with what becomes of a missing value in words."""
+    if values.takes_new:
+        words += MARK
+    if condition.accepts_missing:
+        return _with_missing(words, values, or_missing)
+    mark_would_include_it = values.takes_new and not condition.column.missing_rows
+    return f"{words} (not missing)" if mark_would_include_it else words
 
 
-def _categories(condition: Condition) -> str | None:
-    """The accepted values of a column that is split by value and not by size."""
-    column, excluded = condition.column, condition.excluded
-    if condition.only is not None:
-        return _either(_levels(condition.only, column))
-    if excluded:
-        return f"any other value than {_either(_levels(excluded, column))}"
-    if column.kind is Kind.BOOLEAN and (condition.above, condition.up_to) != (None, None):
-        return "false" if condition.above is None else "true"
-    return None
-
-
-def _with_missing(values: str, condition: Condition, or_missing: str = "or missing") -> str:
-    # After a list of exceptions, "or missing" would read as one more exception.
-    if condition.only is None and condition.excluded:
-        return f"missing or {values}"
-    return f"{values} {or_missing}"
-
-
-def _either(choices: Sequence[str]) -> str:
-    *first, last = choices
-    return f"{', '.join(first)} or {last}" if first else last
-
-
-def _levels(levels: frozenset[Level], column: Column) -> list[str]:
-    in_order = [level for level in column.levels if level in levels] if column.ordered else None
-    return [
-        _listed(level) if isinstance(level, str) else format_cut(level, column)
-        for level in in_order or sorted(levels)
-    ]
-
-
-def _listed(text: str) -> str:
-    return text if text.isprintable() and not _MISREAD.search(text) else _quoted(text)
-
-
-def _quoted(text: str) -> str:
-    """JSON text in which only quotes, backslashes and invisible characters are escaped."""
-    letters = json.dumps(text, ensure_ascii=False)
-    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in letters)
+def _with_missing(words: str, values: _Values, or_missing: str) -> str:
+    # After a list of exceptions, a bare "or missing" would read as one more exception.
+    return f"{words} (or missing)" if values.negated else f"{words} {or_missing}"

@@ -1,0 +1,21 @@
+"""A policy as one CASE expression, with a WHEN for each line."""
+
+from collections.abc import Sequence
+
+from frametree.sql.writing.case import CaseWriter
+from frametree.sql.writing.literals import label_literal
+from frametree.tree.policy.lines import Line
+
+
+def policy_case(lines: Sequence[Line], writer: CaseWriter) -> str:
+    """CASE takes the first WHEN that is true, as a policy takes the first line that is met."""
+    _ = writer.references  # A wrong mapping is an error even if no column is tested.
+    text = ["CASE"]
+    for number, line in enumerate(lines, start=1):
+        value = f"{label_literal(line.outcome, writer.dialect)}  -- line {number}"
+        if not line.conditions and number > 1:
+            text.append(f"  ELSE {value}")
+            continue
+        tests = [writer.test(condition, beside_and=True) for condition in line.conditions]
+        text.append("  WHEN " + "\n    AND ".join(tests or ["1 = 1"]) + f" THEN {value}")
+    return "\n".join([*text, "END"])
