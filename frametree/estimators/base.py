@@ -6,7 +6,7 @@ from typing import Any
 
 from frametree.estimators.deciding import Deciding
 from frametree.estimators.diagnosing import Diagnosing
-from frametree.estimators.draft import Editing
+from frametree.estimators.editing import Editing
 from frametree.estimators.explaining import Explaining
 from frametree.estimators.predicting import Predicting
 from frametree.estimators.reporting import Reporting

@@ -1,155 +1,172 @@
-"""Editing a fitted tree by hand."""
+"""A tree that a person is changing by hand."""
 
 from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
+from frametree.errors import ParameterError, ReviewError
 from frametree.estimators.fitted import FittedTree
-from frametree.estimators.parameters import FINITE, plan_of
+from frametree.estimators.parameters import FINITE
 from frametree.files import FilePath
-from frametree.learning.editing.editor import Editor, merged
-from frametree.learning.editing.intersection import overlay
+from frametree.learning.editing.editor import Editor, last_rule_below, merged, threshold_branch
+from frametree.learning.editing.intersection import intersect_trees
 from frametree.reports.monitoring.changes import Changes, changes
 from frametree.reports.rules.outline import outline, outline_text
 from frametree.reports.rules.view import View
-from frametree.reports.workbook.review import read_review
+from frametree.reports.workbook.review import Review, read_review
+from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
-from frametree.tree.target import Label
-from frametree.tree.words.wording import Wording, label_text
+from frametree.tree.policy.actions import with_action
+from frametree.tree.words.phrases import label_text
 
 E = TypeVar("E", bound=FittedTree)
 
 
-class Editing(FittedTree):
-    def edit(self, data: Any) -> "Draft[Self]":
-        """A draft to change by hand. All its figures are counted on `data`.
-
-        `data` is usually the training table; it may also be `(X, y)` or `(X, y, weights)`.
-
-        >>> draft = tree.edit(loans).set_prediction(1, "good")
-        >>> draft.changes().rows_changed == tree.rules().to_frame()["rows"][0]
-        True
-        >>> draft.finish().rules().to_frame()["prediction"][0]
-        'good'
-        """
-        model, rows = self._fitted(), self._later_rows(data, need_target=True)
-        plan = plan_of(model.parameters, list(model.tree.column_named), rows.roles)
-        editor = Editor(rows.source, plan, model.parameters["criterion"])
-        return Draft(self._with_tree(model.tree), editor)
-
-
 class Draft(Generic[E]):
-    """Each edit changes the draft and returns it. One that fails changes nothing."""
+    """A tree being changed by hand, from `edit` or `draft`.
 
-    def __init__(self, estimator: E, editor: Editor) -> None:
-        self._estimator, self._editor = estimator, editor
-        fix = "Edit with rows that reach every rule, such as the training rows."
-        self._original = self._tree = editor.recounted(estimator._tree(), fix)
+    Each edit changes the draft and returns it. One that fails changes nothing.
+    """
+
+    def __init__(self, estimator: E, editor: Editor, is_new: bool = False) -> None:
+        """The estimator's figures are those of the editor's rows."""
+        self._estimator = estimator
+        self._editor = editor
+        self._is_new = is_new
+        self._tree = estimator._tree()
         self._last_rule = max(self._tree.leaves)
 
-    def _take(self, tree: Tree, kind: EditKind, rule: int, note: str) -> Self:
-        self._tree = tree.with_edit(kind, rule, note)
-        return self
-
-    def set_prediction(self, rule: int, label: Label) -> Self:
+    def set_prediction(self, rule: int, label: Label | None) -> Self:
         """Override what a rule predicts. Its rates stay the observed ones.
+
+        Args:
+            rule: The rule's number.
+            label: A class, or a regressor's number. None withdraws an override.
 
         >>> tree.edit(loans).set_prediction(1, "good").changes().rows_moved
         0
         """
-        tree, index = self._tree, self._tree.leaf_index(rule)
-        node, target = tree.nodes[index], tree.target
-        if target.classes:
-            label = target.classes[target.index(label)]
-        else:
-            label = float(FINITE.check("label", label))
-        old = tree.prediction(index)
-        # It is kept even if it agrees with the data, which a later edit may change.
-        tree = tree.with_node(index, replace(node, decision=label))
-        if label == old:
-            return self._take(
-                tree, EditKind.PREDICTION, rule, f"Rule {rule} was fixed at {label_text(label)}."
-            )
-        return self._take(
-            tree,
-            EditKind.PREDICTION,
-            rule,
-            f"Rule {rule} predicts {label_text(label)}, not {label_text(old)}.",
-        )
+        self._tree = _overridden(self._tree, rule, label)
+        return self
+
+    def set_action(self, rule: int, action: str) -> Self:
+        """Give one rule an action. Its prediction stays.
+
+        Args:
+            rule: The rule's number.
+            action: One of the tree's actions, or a new one.
+
+        >>> referred = tree.edit(loans).set_action(2, "Refer").finish()
+        >>> "Refer" in referred.predict_frame(loans)["action"]
+        True
+        """
+        self._tree = with_action(self._tree, rule, action)
+        return self
 
     def merge(self, *rules: int) -> Self:
         """Make one rule of all those that came from one split. It keeps their lowest number.
+
+        If an override or an action would be lost, the error names its rule.
+
+        Args:
+            rules: The rules' numbers.
 
         >>> two = tree.prune(2)
         >>> two.edit(loans).merge(1, 2).finish().get_n_leaves()
         1
         """
-        tree, numbers = merged(self._tree, rules), ", ".join(map(str, sorted(set(rules))))
-        return self._take(
-            tree, EditKind.MERGE, min(rules), f"Rules {numbers} were merged into rule {min(rules)}."
-        )
+        tree = merged(self._tree, rules)
+        numbers = ", ".join(map(str, sorted(set(rules))))
+        note = f"Rules {numbers} were merged into rule {min(rules)}."
+        self._tree = tree.with_edit(EditKind.MERGE, int(min(rules)), note)
+        return self
 
-    def split(self, rule: int, column: str, at: Any = None) -> Self:
+    def split(
+        self,
+        rule: int,
+        column: str,
+        at: Any = None,
+        *,
+        missing: Literal["left", "right"] | None = None,
+    ) -> Self:
         """Split a rule on a column, whatever the limits say.
 
-        `at` is a threshold, or the categories of one side; without it, the best split is taken.
-        That side keeps the rule's number, and the other gets the next unused one.
+        The left side keeps the rule's number, and the right gets the next unused one. Both keep
+        its override, action and comment. A side may be one that no row meets yet.
+
+        Args:
+            rule: The rule's number.
+            column: Any column of the data.
+            at: A threshold, up to which values go left; or the categories that go left, seen
+                before or not. Without it, the column's best split is taken.
+            missing: The side that missing values take. By default it is the one that they
+                resemble, or else the larger. With `at=[]`, "left" sets them apart.
 
         >>> edited = tree.edit(loans).split(1, "Age", at=30).finish()
         >>> "Age <= 30" in str(edited.rules())
         True
         """
-        index, new = self._tree.leaf_index(rule), self._last_rule + 1
-        tree = self._editor.split(self._tree, rule, column, at, new)
-        self._last_rule, split = new, tree.nodes[index].split
+        if missing not in ("left", "right", None):
+            raise ParameterError(f"missing={missing!r} is not a side. Give 'left' or 'right'.")
+        new_rule = self._last_rule + 1
+        tree = self._editor.split(self._tree, rule, column, at, missing, new_rule)
+        split = tree.nodes[self._tree.leaves[rule]].split
         assert split is not None
-        other = Wording().side(tree.column_named[column], split, left=False)
-        return self._take(
-            tree, EditKind.SPLIT, new, f"Rule {new} was split off rule {rule}, where {other}."
-        )
+        right = View(tree).wording.side(tree.column_named[column], split, left=False)
+        note = f"Rule {new_rule} was split off rule {rule}, where {right}."
+        self._tree = tree.with_edit(EditKind.SPLIT, new_rule, note)
+        self._last_rule = new_rule
+        return self
 
     def move(self, rule: int, column: str, to: Any, *, old: Any = None) -> Self:
         """Move a rule's threshold on a column. Every rule that shares it follows.
 
-        If the rule has two thresholds on that column, `old` says which.
+        The rules keep their classes and actions. A regressor's predict their new means.
+
+        Args:
+            rule: The rule's number.
+            column: A column on which the rule has a threshold.
+            to: The new threshold.
+            old: Which threshold to move, if the rule has two on that column.
 
         >>> two = tree.edit(loans).split(1, "Age", at=30)
         >>> "Age <= 35" in str(two.move(1, "Age", 35).finish().rules())
         True
         """
-        tree = self._editor.moved(self._tree, rule, column, to, old)
-        return self._take(
-            tree,
-            EditKind.MOVE,
-            rule,
-            f"The threshold on {column} in rule {rule} was moved to {to}.",
-        )
+        branch = threshold_branch(self._tree, rule, column, old)
+        tree = self._editor.moved(self._tree, branch, to)
+        note = f"The threshold on {column} in rule {rule} was moved to {to}."
+        self._tree = tree.with_edit(EditKind.MOVE, last_rule_below(tree, branch), note)
+        return self
 
     def read_review(self, path: FilePath) -> Self:
         """Take the Decision and Comment columns of a workbook that `to_excel` wrote.
+
+        Several reviewers' copies can be read in turn. All their comments are kept, and two
+        different decisions on one rule are an error.
+
+        Args:
+            path: The workbook.
 
         >>> tree.rules().to_excel("rules.xlsx")
         >>> tree.edit(loans).read_review("rules.xlsx").changes().rows_changed
         0
         """
-        for rule, review in read_review(path, self._tree).items():
-            index = self._tree.leaves[rule]
-            if review.decision is not None and review.decision != self._tree.prediction(index):
-                self.set_prediction(rule, review.decision)
-            if review.comment != (node := self._tree.nodes[index]).comment:
-                self._tree = self._tree.with_node(index, replace(node, comment=review.comment))
+        tree = self._tree
+        for rule, review in read_review(path, tree).items():
+            tree = _reviewed(tree, rule, review)
+        self._tree = tree
         return self
 
     def changes(self) -> Changes:
-        """How many rows the edits move, and the scores before and after.
+        """How the draft differs from the estimator that was edited, on the draft's rows.
 
         >>> tree.edit(loans).changes().to_frame()["change"].to_list()
         [0.0, 0.0]
         """
-        both, pairs = overlay(self._original, self._tree)
-        rows = dict.fromkeys(pairs.values(), 0)
-        for rule, summary in self._editor.summaries(both).items():
-            rows[pairs[rule]] += summary.rows
-        return changes(self._original, self._tree, rows)
+        original = self._estimator._tree()
+        both, pairs = intersect_trees(original, self._tree)
+        by_pair = {pairs[rule]: seen.rows for rule, seen in self._editor.summaries(both).items()}
+        return changes(original, self._tree, by_pair)
 
     def finish(self) -> E:
         """A new estimator with the edits and comments. The one that was edited is unchanged.
@@ -157,13 +174,59 @@ class Draft(Generic[E]):
         >>> tree.edit(loans).finish().to_sql("duckdb") == tree.to_sql("duckdb")
         True
         """
-        return self._estimator._with_tree(self._tree)
+        return self._estimator._with_tree(self._finished_tree())
+
+    def _finished_tree(self) -> Tree:
+        if not self._is_new:
+            return self._tree
+        # There is no earlier tree for the notes to tell this one from.
+        return replace(self._tree, edits=self._estimator._tree().edits)
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [
-                "A draft:",
-                *(edit.note for edit in self._tree.edits),
-                outline_text(outline(View(self._tree), None)),
-            ]
-        )
+        tree = self._finished_tree()
+        notes = (edit.note for edit in tree.edits)
+        return "\n".join(["A draft:", *notes, outline_text(outline(View(tree), None))])
+
+
+def _overridden(tree: Tree, rule: int, label: Label | None) -> Tree:
+    index = tree.leaf_index(rule)
+    node = tree.nodes[index]
+    if label is None:
+        edits = (e for e in tree.edits if (e.kind, e.rule) != (EditKind.PREDICTION, rule))
+        return replace(tree.with_node(index, replace(node, decision=None)), edits=tuple(edits))
+    if tree.target.classes:
+        label = tree.target.classes[tree.target.index(label)]
+    else:
+        label = float(FINITE.check("label", label))
+    old = tree.prediction(index)
+    if label == old:
+        note = f"Rule {rule} was fixed at {label_text(label)}."
+    else:
+        note = f"Rule {rule} predicts {label_text(label)}, not {label_text(old)}."
+    # It is kept even if it agrees with the data, which a later edit or refit may change.
+    tree = tree.with_node(index, replace(node, decision=label))
+    return tree.with_edit(EditKind.PREDICTION, node.rule, note)
+
+
+def _reviewed(tree: Tree, rule: int, review: Review) -> Tree:
+    index = tree.leaves[rule]
+    node = tree.nodes[index]
+    if (comment := review.comment_after(node.comment)) != node.comment:
+        tree = tree.with_node(index, replace(node, comment=comment))
+    if _is_to_be_taken(rule, review.decision, review.exported_decision, node.decision):
+        tree = _overridden(tree, rule, review.decision)
+    return tree
+
+
+def _is_to_be_taken(rule: int, typed: object, exported: object, standing: object) -> bool:
+    """Whether a Decision cell changes what is set by hand. None stands for nothing."""
+    if typed is None or typed == standing:
+        return False
+    if standing is None or standing == exported:
+        return True
+    if typed == exported:  # This reviewer left it alone, and someone else has changed it.
+        return False
+    raise ReviewError(
+        f"The workbook decides {typed!r} for rule {rule}, but another review or edit has since "
+        f"decided {standing!r}. Agree on one, and correct or empty the other's Decision cell."
+    )

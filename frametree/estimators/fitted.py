@@ -15,6 +15,7 @@ from frametree.estimators.inputs import Labelled, later_rows
 from frametree.learning.criteria import importances
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
+from frametree.tree.privacy import without_untested_values
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,25 @@ class Model:
         for index in tree.leaves.values():
             predictions[index] = tree.prediction(index)
         return predictions
+
+    def for_saving(self) -> "Model":
+        """Without any value of a column that no rule tests, as a file may go anywhere."""
+        ordered = self.of_tested_columns(self.parameters["ordered"])
+        parameters = {**self.parameters, "ordered": ordered}
+        return replace(self, tree=without_untested_values(self.tree), parameters=parameters)
+
+    def of_tested_columns(self, by_column: Any) -> Any:
+        """A parameter that lists values by column, without the lists of untested columns."""
+        if not isinstance(by_column, Mapping):
+            return by_column
+        names = list(self.tree.column_named)
+        tested = {column.name for column in self.tree.used_columns}
+        positions = {position for position, name in enumerate(names) if name in tested}
+        return {
+            column: values
+            for column, values in by_column.items()
+            if column in tested or column in positions or isinstance(values, str)
+        } or None
 
 
 class FittedTree(BaseEstimator):
@@ -92,12 +112,13 @@ class FittedTree(BaseEstimator):
         )
 
     def _measure(self, data: Any, need_target: bool) -> Measurement:
-        rows, tree = self._later_rows(data, need_target), self._tree()
-        return measure(rows.source, tree, rows.roles)
+        rows = self._later_rows(data, need_target)
+        return measure(rows.source, self._tree(), rows.roles)
 
     def _settings(self) -> dict[str, str]:
         """The main parameters and any that were changed, in words for a reader."""
-        model, defaults = self._fitted(), type(self)().get_params()
+        model = self._fitted()
+        defaults = type(self)().get_params()
         main = (
             "criterion",
             "max_depth",
@@ -107,7 +128,10 @@ class FittedTree(BaseEstimator):
         )
         shown = {}
         for name in dict.fromkeys([*main, *defaults]):
-            value, came_to = model.parameters[name], model.resolved.get(name)
+            value = model.parameters[name]
+            if name in ("ordered", "cuts"):
+                value = model.of_tested_columns(value)
+            came_to = model.resolved.get(name)
             if name in main or value != defaults[name]:
                 shown[name] = str(value)
                 if came_to is not None and came_to != value:

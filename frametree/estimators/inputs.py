@@ -12,7 +12,8 @@ from sklearn.utils.validation import column_or_1d
 from frametree.counting.opening import is_in_memory, open_source
 from frametree.counting.source import Source
 from frametree.errors import ColumnError, ParameterError, listing, suggestion, warn
-from frametree.frames.tables import Cells, Table, as_cells, as_table, is_pandas, no_such_column
+from frametree.frames.cells import Cells, as_cells, is_pandas
+from frametree.frames.tables import Table, as_array, as_table, no_such_column
 from frametree.tree.model import Tree
 from frametree.tree.roles import Roles
 from frametree.tree.target import Target
@@ -88,6 +89,7 @@ def labelled(
                 raise ParameterError(
                     f"These rows are not in memory, so {role} must be the name of a column."
                 )
+            table.check_row_order(given, role)
             cells = _cells(given, role, table.height)
             columns[role] = _own_name(given, role, table, cells)
             table = table.with_column(columns[role], cells)
@@ -148,12 +150,11 @@ def _listed_names(argument: str, given: Any, names: Sequence[str]) -> tuple[str,
 
 def _cells(given: Any, role: str, height: int) -> Cells:
     if isinstance(given, pl.DataFrame) and given.width == 1:
-        return given.to_series()
+        given = given.to_series()
     if role != "y" and isinstance(given, int | float):
         return np.full(height, float(given))
     if not (isinstance(given, pl.Series | pa.Array | pa.ChunkedArray) or hasattr(given, "isna")):
-        # As objects, so that a list with None or NaN among its labels keeps them missing.
-        given = np.asarray(given, object if isinstance(given, list | tuple) else None)
+        given = as_array(given)
     shape: tuple[int, ...] = getattr(given, "shape", (0,))
     if len(shape) != 1:
         if role != "y" or len(shape) != 2 or shape[-1] != 1:
@@ -169,7 +170,7 @@ def _own_name(given: Any, role: str, table: Table, cells: Cells) -> str:
     name = getattr(given, "name", None)
     name = name if isinstance(name, str) and name else role
     is_twin = role == "y" and name in table.names and len(cells) == table.height
-    if is_twin and table.series(name).equals(pl.Series(cells)):
+    if is_twin and pl.Series(table.cells(name)).equals(pl.Series(cells)):
         warn(
             f"The target {name!r} is also one of the columns to learn from. "
             f"Drop it from them, or pass its name: fit(data, {name!r})."

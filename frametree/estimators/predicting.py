@@ -11,8 +11,9 @@ from frametree.counting.opening import is_in_memory, scored
 from frametree.errors import ColumnTypeError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import aligned, labelled
-from frametree.frames.tables import Table, as_table, is_pandas
-from frametree.tree.outputs import all_outputs, choose_output
+from frametree.frames.cells import is_pandas
+from frametree.frames.tables import Table, as_table
+from frametree.tree.outputs import all_outputs, choose_output, warn_if_constant
 from frametree.tree.routing.expressions import output_expression, rule_expression
 from frametree.tree.routing.rows import leaf_values
 from frametree.tree.scores import plain_score
@@ -89,7 +90,9 @@ class Predicting(FittedTree):
         True
         """
         tree = self._tree()
-        return output_expression(rule_expression(tree), choose_output(tree, output, positive))
+        chosen = choose_output(tree, output, positive)
+        warn_if_constant(chosen)
+        return output_expression(rule_expression(tree), chosen)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Accuracy, or R² for a regressor. `y` is values or a column's name, as in `fit`.

@@ -1,8 +1,9 @@
 """An estimator to and from a model file."""
 
+import copy
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any, Final, TypeVar
+from typing import Any, Final, Self, TypeVar
 
 from frametree.estimators.fitted import FittedTree, Model
 from frametree.estimators.parameters import checked
@@ -28,17 +29,38 @@ _RESOLVED: Final = {
 
 class Saving(FittedTree):
     def save(self, path: FilePath) -> None:
-        """Write the model as JSON, with no training rows. A failure leaves an old file whole.
+        """Write the model as JSON. A failure leaves an old file whole.
+
+        The file holds no training rows, and no value of a column that no rule tests.
 
         >>> import frametree
         >>> tree.save("tree.json")
         >>> frametree.load("tree.json").to_sql("duckdb") == tree.to_sql("duckdb")
         True
         """
-        model = self._fitted()
+        model = self._fitted().for_saving()
         parameters = {name: _encoded(value) for name, value in model.parameters.items()}
         about = {"parameters": parameters, "resolved": dict(model.resolved), "named": model.named}
         write_model(path, model.tree, about)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no more than a model file does."""
+        state = dict(super().__getstate__())
+        if model := state.get("_model"):
+            state["_model"] = model.for_saving()
+            state["ordered"] = model.of_tested_columns(state["ordered"])
+        return state
+
+    # A copy stays in memory, so unlike a pickle it keeps everything.
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = copy.copy(self)
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
+        return twin
 
 
 def load_as(path: FilePath, classifier: type[C], regressor: type[R]) -> C | R:

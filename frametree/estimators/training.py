@@ -161,11 +161,13 @@ class Training(FittedTree):
     def prune(self, rules: int) -> Self:
         """A new estimator with the best subtree that has this many rules, or all there are.
 
+        No row loses an override or an action. If that needs more rules, the error names them.
+
         >>> tree.prune(4).get_n_leaves()
         4
         """
-        tree, criterion = self._tree(), self._fitted().parameters["criterion"]
-        branches = subtrees.beyond_best(tree, whole(1).check("rules", rules), criterion)
+        criterion = self._fitted().parameters["criterion"]
+        branches = subtrees.beyond_best(self._tree(), whole(1).check("rules", rules), criterion)
         return self._cut_back(branches, "prune")
 
     def merge_same_decisions(self) -> Self:
@@ -177,9 +179,13 @@ class Training(FittedTree):
         return self._cut_back(subtrees.unanimous(self._tree()), "merged")
 
     def _cut_back(self, branches: list[int], limit: str) -> Self:
-        tree = subtrees.cut(self._tree(), branches, limit, self._fitted().parameters["criterion"])
-        # Reviewers know an edited tree's rules by their numbers.
-        return self._with_tree(tree if tree.edits else tree.numbered())
+        whole_tree = self._tree()
+        tree = subtrees.cut(whole_tree, branches, limit, self._fitted().parameters["criterion"])
+        # Reviewers know the rules of a tree that they have worked on by their numbers.
+        is_reviewed = whole_tree.edits or any(
+            node.comment or node.decision is not None for node in whole_tree.nodes
+        )
+        return self._with_tree(tree if is_reviewed else tree.numbered())
 
 
 def learner_for(

@@ -10,6 +10,7 @@ import pytest
 
 import frametree
 from frametree import FrameTreeClassifier, FrameTreeError, FrameTreeRegressor
+from frametree.tree.privacy import without_untested_values
 from tests.learning import oracle
 from tests.tables import assert_figures_are_real, classes, numbers, quietly
 
@@ -61,7 +62,7 @@ def test_an_override_changes_the_decision_and_not_the_rates(tree):
 
 def test_merged_rules_keep_the_lowest_number(tree):
     edited = finished(tree.edit(FRAME).merge(2, 1), tree)
-    assert words(edited) == {1: "age <= 50", 3: "50 < age <= 70", 4: "age > 70"}
+    assert words(edited) == {1: "age <= 50", 3: "50 < age <= 70", 4: "age > 70*"}
     assert words(finished(tree.edit(FRAME).merge(1, 2, 3, 4), tree)) == {1: "all rows"}
 
 
@@ -71,7 +72,7 @@ def test_every_rule_that_shares_a_threshold_follows_it(tree):
         1: "age <= 25",
         2: "25 < age <= 55",
         3: "55 < age <= 70",
-        4: "age > 70",
+        4: "age > 70*",
     }
 
 
@@ -134,8 +135,9 @@ def test_one_ordered_category_stands_for_all_up_to_it():
         (lambda d: d.split([1], "age"), "no rule"),
         (lambda d: d.split(1, "age", "young"), "cannot be a threshold"),
         (lambda d: d.split(1, "age", 10**50), "on one side|cannot be a threshold"),
-        (lambda d: d.split(1, "income", -5), "on one side"),
-        (lambda d: d.split(1, "region", "up"), "not a category"),
+        (lambda d: d.split(1, "region", 7), "cannot be a category"),
+        (lambda d: d.split(1, "y"), "is the target"),
+        (lambda d: d.split(1, "age", 20, missing="up"), "not a side"),
         (lambda d: d.split(1, "region", []), "at= is empty"),
         (lambda d: d.move(2, "age", 40), "30 and 50.*old="),
         (lambda d: d.move(1, "income", 5), "no threshold on 'income'"),
@@ -162,7 +164,7 @@ def test_a_saved_model_keeps_edits_comments_and_numbers(tree, tmp_path):
     edited = finished(tree.edit(FRAME).read_review(path).merge(3, 4).split(1, "shop", "a"), tree)
     edited.save(tmp_path / "tree.json")
     loaded = frametree.load(tmp_path / "tree.json")
-    assert loaded._tree() == edited._tree()
+    assert loaded._tree() == without_untested_values(edited._tree())
     assert sorted(words(loaded)) == [1, 2, 3, 5]
     assert "Agreed in March" in loaded.rules().to_html()
     assert set(loaded.predict(FRAME.filter(age=40))) == {"good"}
@@ -207,4 +209,5 @@ def test_a_run_of_random_edits_keeps_every_figure_true(seed, tmp_path):
             continue
     edited = finished(draft, tree, frame)
     edited.save(tmp_path / "tree.json")
-    assert frametree.load(tmp_path / "tree.json")._tree() == edited._tree() != tree._tree()
+    loaded = frametree.load(tmp_path / "tree.json")._tree()
+    assert loaded == without_untested_values(edited._tree()) != tree._tree()

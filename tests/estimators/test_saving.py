@@ -16,6 +16,7 @@ import pytest
 import frametree
 from frametree import FrameTreeClassifier, FrameTreeRegressor
 from frametree.errors import ModelFileError
+from frametree.tree.privacy import without_untested_values
 from frametree.tree.storage import model_file, schema
 from tests.random_trees import random_tree
 from tests.tables import classes, numbers
@@ -99,7 +100,12 @@ def test_the_schema_leaves_no_field_out():
         (FrameTreeRegressor(ccp_alpha="cv", monotonic_cst={"income": -1}), numbers),
         (FrameTreeRegressor.cart(max_depth=np.int64(3), categorical_features=("age",)), numbers),
         (FrameTreeClassifier(costs={("bad", "good"): 5}, class_weight={"good": 0.5}), classes),
-        (FrameTreeClassifier(ordered={"shop": list("fedcba")}, pruning="validation"), classes),
+        (
+            FrameTreeClassifier(
+                ordered={"region": ["east", "west", "south", "north"]}, pruning="validation"
+            ),
+            classes,
+        ),
         (
             FrameTreeClassifier(
                 cuts={
@@ -118,7 +124,7 @@ def test_a_loaded_model_is_the_one_that_was_saved(estimator, table, path):
     loaded = frametree.load(path)
     assert (type(loaded), loaded.get_params()) == (type(estimator), estimator.get_params())
     assert str(loaded.profile(frame)) == str(estimator.profile(frame))
-    assert loaded._tree() == estimator._tree()
+    assert loaded._tree() == without_untested_values(estimator._tree())
     assert loaded.fit(frame, "y").to_sql("duckdb") == estimator.to_sql("duckdb")
 
 
@@ -189,7 +195,7 @@ def test_reformatting_a_file_does_no_harm(tree, path):
     tree.save(path)
     text = json.dumps(json.loads(path.read_text()), indent=2, sort_keys=True)
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert frametree.load(path)._tree() == tree._tree()
+    assert frametree.load(path)._tree() == without_untested_values(tree._tree())
 
 
 def test_rates_that_disagree_with_the_rules_below_are_refused(tree, path):

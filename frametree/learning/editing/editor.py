@@ -1,99 +1,180 @@
-"""A reviewer's changes to the shape of a tree. Each gives a new tree, counted afresh."""
+"""A person's changes to the shape of a tree. Each gives a new tree, counted afresh.
 
-from collections.abc import Collection, Iterable, Sequence
+A rule that a change does not divide or join goes on predicting what it did.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
-from frametree.counting.source import Source
+from frametree.counting.source import CountSource, Source
 from frametree.errors import ParameterError, listing, suggestion
 from frametree.frames.columns import Column, Kind, format_cut, parse_cut, restate_cut
+from frametree.learning.editing.hand_splits import hand_cut, hand_split, warn_of_slips, with_levels
+from frametree.learning.editing.recounting import (
+    emptied_rules,
+    keeping,
+    standing_predictions,
+    with_figures,
+)
 from frametree.learning.inspecting import best_by_column
-from frametree.learning.pruning.subtrees import joined
+from frametree.learning.pruning.joining import (
+    joined,
+    leaves_below,
+    protected_branches,
+    what_would_be_lost,
+)
 from frametree.learning.settings import Settings
+from frametree.targets.summary import Summary
 from frametree.tree.model import MAX_DEPTH, Node, Stop, Tree
 from frametree.tree.rules import conditions_of
-from frametree.tree.splits import InSet, Split, Threshold
-from frametree.tree.target import Summary
+from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
 
 @dataclass(frozen=True)
 class Editor:
     rows: Source
-    plan: Plan  # As the tree was fitted, with these rows' names for the target and weights.
-    criterion: str
+    plan: Plan  # As the tree was fitted, with these rows' names for each role.
+    settings: Settings
 
     def summaries(self, tree: Tree) -> dict[int, Summary]:
         return dict(measure(self.rows, tree, self.plan.roles).by_rule)
 
-    def recounted(self, tree: Tree, fix: str) -> Tree:
-        """Missing and rare values are counted too, as the rules' words and drift rest on them."""
-        seen = measure(self.rows, tree, self.plan.roles)
-        if empty := sorted(rule for rule, summary in seen.by_rule.items() if not summary.rows):
-            raise ParameterError(f"No row would meet rule {listing(empty)}. {fix}")
-        columns = tuple(
-            replace(
-                column,
-                missing_rows=seen.missing.get(column.name, column.missing_rows),
-                rare_rows=seen.unnamed.get(column.name, column.rare_rows),
-            )
-            for column in tree.columns
-        )
-        return replace(tree.with_summaries(tree.summaries(seen.by_rule)), columns=columns)
+    def counted(self, tree: Tree) -> Tree:
+        return with_figures(tree, measure(self.rows, tree, self.plan.roles))
 
-    def moved(self, tree: Tree, rule: int, name: str, to: object, old: object) -> Tree:
-        index = _bound(tree, rule, column_named(tree, name), old)
-        node, column = tree.nodes[index], tree.column_named[name]
+    def moved(self, tree: Tree, branch: int, to: object) -> Tree:
+        node = tree.nodes[branch]
         assert isinstance(node.split, Threshold)
-        split = replace(node.split, cut=parse_cut(to, column))
-        tree = tree.with_node(index, replace(node, split=split))
-        return self.recounted(tree, "Move the threshold less far, or merge that rule first.")
+        split = replace(node.split, cut=hand_cut(tree.column_named[node.split.column], to))
+        after = self.counted(tree.with_node(branch, replace(node, split=split)))
+        if lost := emptied_rules(tree, after) or _unreachable(after) - _unreachable(tree):
+            raise ParameterError(
+                f"No row would meet rule {listing(sorted(lost))}. "
+                "Move the threshold less far, or merge that rule first."
+            )
+        predictions = standing_predictions(tree)
+        if not tree.target.classes:
+            # A class is a decision, and stays. A rule that predicted its rows' mean still does.
+            for leaf in (tree.nodes[index] for index in leaves_below(tree, branch)):
+                if leaf.kept is None:
+                    del predictions[leaf.rule]
+        return keeping(after, predictions)
 
-    def split(self, tree: Tree, rule: int, name: str, at: object, new_rule: int) -> Tree:
-        index, column = tree.leaf_index(rule), column_named(tree, name)
+    def split(
+        self, tree: Tree, rule: int, name: str, at: object, missing: str | None, new_rule: int
+    ) -> Tree:
+        index = tree.leaf_index(rule)
         if tree.depths[index] >= MAX_DEPTH:
             raise ParameterError(f"Rule {rule} is {MAX_DEPTH:,} deep, which is the limit.")
-        if at is None or column.categorical:
-            source = self.rows.prepare(replace(self.plan, features=(name,), tree=tree))
-            found = source.survey.bins[0].column
-            column = replace(column, levels=_all_levels(column, found.levels))
+        known = self._column(tree, name)
         if at is None:
-            settings = Settings(self.criterion, exact=self.plan.exact)
-            choices, _ = best_by_column(source, tree, settings, rule)
-            if not choices:
-                raise ParameterError(
-                    f"Column {name!r} has no two values, or none of its cuts=, that could divide "
-                    f"rule {rule}. Choose another column, or give a threshold with at=."
-                )
-            best = choices[0].split
-            if isinstance(best, Threshold):
-                best = replace(best, cut=restate_cut(best.cut, found, column))
-            splits = [best]
-        elif column.categorical:
-            splits = [InSet(name, _named_levels(column, at), side) for side in (False, True)]
+            column, split = self._best_split(with_columns(tree, [known]), rule, known)
         else:
-            splits = [Threshold(name, _given_cut(column, at), side) for side in (False, True)]
-        tree = replace(tree, columns=tuple(column if c.name == name else c for c in tree.columns))
-        fix = "All the values would be on one side. Choose another at=, or leave it out."
-        trees = [self.recounted(_sprouted(tree, index, split, new_rule), fix) for split in splits]
-        return _best_of(trees, index)
+            column, split = hand_split(known, at, missing == "left")
+        before = with_columns(tree, [column])
+        if missing is not None and not isinstance(split, IsMissing):
+            split = replace(split, missing_left=missing == "left")
+        elif at is not None and not isinstance(split, IsMissing):
+            split = replace(split, missing_left=self._missing_go_left(before, index, split))
+        after = self.counted(_divided(before, index, split, new_rule))
+
+        sides = [after.nodes[child] for child in after.children(index)]
+        empty = {side.rule for side in sides if not side.summary.rows}
+        if empty & _unreachable(after):
+            raise ParameterError(
+                f"All the values that rule {rule} can hold would be on one side. "
+                "Choose another at=, or leave it out."
+            )
+        if rule in empty and isinstance(split, InSet):
+            warn_of_slips(known, split.levels)
+        predictions = standing_predictions(tree)
+        if empty:
+            predictions[new_rule] = predictions[rule]
+        else:
+            del predictions[rule]
+        return keeping(after, predictions)
+
+    def _prepared(self, tree: Tree | None, name: str) -> CountSource:
+        return self.rows.prepare(replace(self.plan, features=(name,), tree=tree))
+
+    def _column(self, tree: Tree, name: str) -> Column:
+        """Any column of the rows. The tree may not know its categories, or not know it at all."""
+        if not isinstance(name, str) or name not in {*tree.column_named, *self.rows.names}:
+            raise ParameterError(
+                f"There is no column {name!r}. {suggestion(name, self.rows.names)}"
+            )
+        if name == self.plan.roles.target:
+            raise ParameterError(f"{name!r} is the target. Split on another column.")
+        column = tree.column_named.get(name)
+        if column is None:
+            return self._prepared(None, name).survey.bins[0].column
+        if column.categorical and not column.levels:
+            return with_levels(column, self._prepared(tree, name).survey.bins[0].column.levels)
+        return column
+
+    def _best_split(self, tree: Tree, rule: int, column: Column) -> tuple[Column, Split]:
+        source = self._prepared(tree, column.name)
+        no_limits = Settings(self.settings.criterion, exact=self.plan.exact)
+        choices, _ = best_by_column(source, tree, no_limits, rule)
+        if not choices:
+            raise ParameterError(
+                f"Column {column.name!r} has no two values, or none of its cuts=, that could "
+                f"divide rule {rule}. Choose another column, or give a threshold with at=."
+            )
+        found = source.survey.bins[0].column
+        return with_levels(column, found.levels), restated(choices[0].split, found, column)
+
+    def _missing_go_left(self, tree: Tree, index: int, split: Split) -> bool:
+        """They join the side that they resemble. With nothing to go by, they join the larger."""
+        last = max(tree.leaves)
+        apart = _divided(tree, index, IsMissing(split.column), last + 1)
+        by_rule = self.summaries(_divided(apart, index + 2, split, last + 2))
+        missing = by_rule[tree.nodes[index].rule]
+        left = by_rule[last + 1]
+        right = by_rule[last + 2]
+        if not (missing.rows and left.rows and right.rows):
+            return left.rows > right.rows
+        return _squared_error(left + missing, right) < _squared_error(left, right + missing)
 
 
-def _best_of(trees: Sequence[Tree], index: int) -> Tree:
-    """Missing values take the side that they resemble or, if there are none, the larger."""
-    sides = [[node.summary for node in tree.nodes[index + 1 : index + 3]] for tree in trees]
-    if sides[0][0].rows == sides[-1][0].rows:
-        return trees[-1 if sides[0][0].rows > sides[0][1].rows else 0]
-    errors = [sum(side.weight * side.variance for side in pair) for pair in sides]
-    return trees[errors.index(min(errors))]
+def _squared_error(*sides: Summary) -> float:
+    return sum(side.weight * side.variance for side in sides)
 
 
-def column_named(tree: Tree, name: str) -> Column:
-    if name not in tree.column_named:
-        raise ParameterError(
-            f"The tree was not fitted on a column {name!r}. {suggestion(name, tree.column_named)}"
-        )
-    return tree.column_named[name]
+def with_columns(tree: Tree, columns: Sequence[Column]) -> Tree:
+    """Each takes the place of the column of its name, or else comes last."""
+    named = tree.column_named | {column.name: column for column in columns}
+    return replace(tree, columns=tuple(named.values()))
+
+
+def restated(split: Split, found: Column, trained: Column) -> Split:
+    """A split that was chosen on a column of another type than in training."""
+    if isinstance(split, Threshold):
+        return replace(split, cut=restate_cut(split.cut, found, trained))
+    return split
+
+
+def _unreachable(tree: Tree) -> set[int]:
+    """The rules that no row meets, nor could: they ask a column for what no value can be.
+
+    That does not count against a rule that asks for a missing value in so many words.
+    """
+    paths = conditions_of(tree)
+    asked_missing = tree.descend(
+        frozenset[str](),
+        lambda names, split, is_left: (
+            names | {split.column} if is_left and isinstance(split, IsMissing) else names
+        ),
+    )
+    return {
+        rule
+        for rule, index in tree.leaves.items()
+        for name, condition in paths[index].items()
+        if not (tree.nodes[index].summary.rows or condition.accepts_values)
+        and not (condition.accepts_missing and name in asked_missing[index])
+    }
 
 
 def merged(tree: Tree, rules: Collection[int]) -> Tree:
@@ -101,18 +182,26 @@ def merged(tree: Tree, rules: Collection[int]) -> Tree:
     if len(leaves) < 2:
         raise ParameterError("Name two or more rules to merge, as in merge(3, 4).")
     top = max(i for i, _ in tree.branches() if i < min(leaves) and max(leaves) < tree.ends[i])
-    below = [index for index in range(top, tree.ends[top]) if not tree.nodes[index].split]
-    if others := sorted(tree.nodes[index].rule for index in set(below).difference(leaves)):
+    if others := sorted(tree.nodes[index].rule for index in set(leaves_below(tree, top)) - leaves):
         raise ParameterError(
             f"Rules {listing(sorted(rules))} cannot be one rule without {listing(others)}, which "
             "came from the same split. Merge those too, or give the rules one decision with "
             "set_prediction."
         )
+    if top in protected_branches(tree):
+        raise ParameterError(
+            f"Rules {listing(sorted(rules))} cannot be merged: {what_would_be_lost(tree, [top])}."
+        )
     return tree.collapse({top: joined(tree, top)})
 
 
-def _bound(tree: Tree, rule: int, column: Column, old: object) -> int:
+def threshold_branch(tree: Tree, rule: int, name: str, old: object) -> int:
     """The branch whose threshold on this column is printed in this rule."""
+    if name not in tree.column_named:
+        raise ParameterError(
+            f"The tree has no column {name!r}. {suggestion(name, tree.column_named)}"
+        )
+    column = tree.column_named[name]
     leaf = tree.leaf_index(rule)
     condition = conditions_of(tree)[leaf].get(column.name)
     printed = {condition.above, condition.up_to} if condition else set()
@@ -138,34 +227,16 @@ def _bound(tree: Tree, rule: int, column: Column, old: object) -> int:
     return found[parse_cut(old, column)]
 
 
-def _given_cut(column: Column, at: object) -> int | float:
-    return 0 if column.kind is Kind.BOOLEAN else parse_cut(at, column)
+def last_rule_below(tree: Tree, branch: int) -> int:
+    """The rule that lasts exactly as long as a branch does, since a merge keeps the lowest."""
+    return max(
+        min(tree.nodes[index].rule for index in leaves_below(tree, side))
+        for side in tree.children(branch)
+    )
 
 
-def _named_levels(column: Column, at: object) -> frozenset:
-    """One category or several. In an ordered column, one stands for all up to it."""
-    several = isinstance(at, Iterable) and not isinstance(at, str)
-    given = list(at) if isinstance(at, Iterable) and several else [at]
-    if not given:
-        raise ParameterError("at= is empty. Name the categories of one side, or leave it out.")
-    for level in given:
-        if level not in column.levels:
-            raise ParameterError(
-                f"{level!r} is not a category of {column.name!r}, or is too rare to name. "
-                f"{suggestion(level, column.levels)}"
-            )
-    places = [column.levels.index(level) for level in given]
-    if column.ordered and not several:
-        return frozenset(column.levels[: places[0] + 1])
-    return frozenset(column.levels[place] for place in places)
-
-
-def _all_levels(column: Column, more: Iterable) -> tuple:
-    return column.levels if column.ordered else tuple(sorted({*column.levels, *more}))
-
-
-def _sprouted(tree: Tree, index: int, split: Split, new_rule: int) -> Tree:
-    """Both new rules inherit the reviewer's decision and comment."""
+def _divided(tree: Tree, index: int, split: Split, new_rule: int) -> Tree:
+    """Both new rules inherit the override, the action and the comment."""
     leaf = replace(tree.nodes[index], stop=Stop("edited"))
     grown = Node(leaf.summary, split), leaf, replace(leaf, rule=new_rule)
     return replace(tree, nodes=(*tree.nodes[:index], *grown, *tree.nodes[index + 1 :]))

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from frametree.errors import ParameterError
 from frametree.learning.criteria import node_weights_and_masses
-from frametree.tree.model import Node, Stop, Tree
+from frametree.learning.pruning.joining import joined, protected_branches, what_would_be_lost
+from frametree.tree.model import Stop, Tree
 from frametree.tree.splits import InSet, Threshold
 from frametree.tree.target import Label
 
@@ -14,26 +16,16 @@ from frametree.tree.target import Label
 def cut(tree: Tree, branches: Iterable[int], limit: str, criterion: str) -> Tree:
     """Make leaves of some branches, and note the limit that did it."""
     weights, masses = node_weights_and_masses(tree, criterion)
-    leaves, end = {}, 0
+    leaves = {}
+    end = 0
     for index in sorted(branches):
         if index >= end:
-            gain = (masses[index] - masses[list(tree.children(index))].sum()) / weights[index]
+            decrease = masses[index] - masses[list(tree.children(index))].sum()
+            gain = decrease / weights[index] if weights[index] else 0.0
             stop = Stop(limit, tree.nodes[index].split, max(float(gain), 0.0))
-            leaves[index], end = replace(joined(tree, index), stop=stop), tree.ends[index]
+            leaves[index] = replace(joined(tree, index), stop=stop)
+            end = tree.ends[index]
     return tree.collapse(leaves)
-
-
-def joined(tree: Tree, branch: int) -> Node:
-    """One leaf for all below a branch: the lowest number, all comments, a shared override."""
-    indices = [at for at in range(branch, tree.ends[branch]) if not tree.nodes[at].split]
-    leaves, node = [tree.nodes[at] for at in indices], tree.nodes[branch]
-    decision = None
-    if any(leaf.decision is not None for leaf in leaves):
-        decisions = {tree.prediction(at) for at in indices}
-        decision = decisions.pop() if len(decisions) == 1 else None
-    comment = " ".join(dict.fromkeys(leaf.comment for leaf in leaves if leaf.comment))
-    rule = min(leaf.rule for leaf in leaves)
-    return Node(node.summary, None, rule, Stop("merged", node.split), decision, comment)
 
 
 def _lower(loss: float, than: float) -> bool:
@@ -76,23 +68,28 @@ def unhelpful_subtrees(tree: Tree, losses: np.ndarray) -> list[int]:
 
 
 def unanimous(tree: Tree) -> list[int]:
-    """The branches whose rules all make one decision."""
-    decisions: list[list[Label]] = tree.ascend(
-        lambda index: [tree.prediction(index)], lambda _, left, right: left if left == right else []
+    """The branches whose rules all have one prediction and one action."""
+    decisions: list[tuple[Label, str | None] | None] = tree.ascend(
+        lambda index: (tree.prediction(index), tree.nodes[index].action),
+        lambda _, left, right: left if left == right else None,
     )
     return [index for index, _ in tree.branches() if decisions[index]]
 
 
 def beyond_best(tree: Tree, rules: int, criterion: str) -> list[int]:
-    """The branches to cut for the subtree of `rules` leaves that has the least impurity."""
+    """The branches to cut for the subtree of `rules` leaves that has the least impurity.
+
+    Only subtrees that lose no override or action count.
+    """
     _, mass = node_weights_and_masses(tree, criterion)
+    protected = protected_branches(tree)
     # best[node][k] is the least mass of a subtree with k + 1 leaves; shares say how many go left.
     shares: dict[int, np.ndarray] = {}
 
     def join(index: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         best = np.full(min(len(left) + len(right), rules), np.inf)
         share = np.zeros(len(best), np.intp)
-        best[0] = mass[index]
+        best[0] = np.inf if index in protected else mass[index]
         fewer, more = (left, right) if len(left) <= len(right) else (right, left)
         for count, own in enumerate(fewer[: len(best) - 1].tolist(), start=1):
             totals = own + more[: len(best) - count]
@@ -102,16 +99,32 @@ def beyond_best(tree: Tree, rules: int, criterion: str) -> list[int]:
         shares[index] = share
         return best
 
-    most = len(tree.ascend(lambda index: mass[index : index + 1], join)[0])
-    branches, waiting = [], [(0, most)]
+    at_root = tree.ascend(lambda index: mass[index : index + 1], join)[0]
+    possible = np.flatnonzero(np.isfinite(at_root)) + 1
+    if not len(possible):
+        raise _too_few_rules(tree, rules, protected)
+    branches = []
+    waiting = [(0, int(possible[-1]))]
     while waiting:
         index, count = waiting.pop()
         if count > 1:
-            left, share = tree.children(index), int(shares[index][count - 1])
-            waiting += [(left[0], share), (left[1], count - share)]
+            left, right = tree.children(index)
+            on_the_left = int(shares[index][count - 1])
+            waiting += [(left, on_the_left), (right, count - on_the_left)]
         elif tree.nodes[index].split:
             branches.append(index)
     return branches
+
+
+def _too_few_rules(tree: Tree, rules: int, protected: set[int]) -> ParameterError:
+    fewest = tree.ascend(
+        lambda _: 1, lambda at, left, right: left + right if at in protected else 1
+    )
+    deepest_first = sorted(protected, key=lambda index: (-tree.depths[index], index))
+    return ParameterError(
+        f"This tree cannot be pruned to {rules}: {what_would_be_lost(tree, deepest_first)}. "
+        f"As it is, it can be pruned to {fewest[0]} rules."
+    )
 
 
 def out_of_order(tree: Tree, directions: Mapping[str, int]) -> int | None:

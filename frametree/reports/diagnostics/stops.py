@@ -39,16 +39,22 @@ def _side(column: Column, split: Split) -> str:
     return Wording().side(column, split, left=True)
 
 
+def _rejected_words(tree: Tree, stop: Stop) -> str | None:
+    if stop.rejected is not None:
+        return _side(tree.column_named[stop.rejected.column], stop.rejected)
+    return None if stop.withheld_column is None else f"a split on {stop.withheld_column}"
+
+
 def stop_reasons(tree: Tree) -> Report:
     leaves = [tree.nodes[index] for _, index in sorted(tree.leaves.items())]
     stops = [leaf.stop or Stop("edited") for leaf in leaves]
-    splits = [stop.rejected for stop in stops]
+    splits = [_rejected_words(tree, stop) for stop in stops]
     frame = pl.DataFrame(
         {
             "rule": [leaf.rule for leaf in leaves],
             "rows": [leaf.summary.rows for leaf in leaves],
             "stopped_by": [stop.limit for stop in stops],
-            "rejected_split": [s and _side(tree.column_named[s.column], s) for s in splits],
+            "rejected_split": splits,
             "gain": [stop.gain for stop in stops],
             "p_value": [stop.p_value for stop in stops],
         },

@@ -15,6 +15,7 @@ from frametree.tree.scores import (
     skill,
     training_summaries,
 )
+from frametree.tree.words.phrases import label_text
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -22,24 +23,40 @@ class Changes(Report):
     """`to_frame()` has each score before and after. `moves` has the rows that go where."""
 
     rows_moved: int  # To another rule.
-    rows_changed: int  # To another prediction.
+    rows_changed: int  # To another prediction or action.
     moves: pl.DataFrame
+
+
+def _action(tree: Tree, rule: int) -> str:
+    """Until a tree has actions, its predictions stand for them."""
+    index = tree.leaves[rule]
+    return tree.nodes[index].action or label_text(tree.prediction(index))
 
 
 def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Changes:
     """`rows` is by rule before and rule after. Both trees were counted on the same rows."""
+    pairs = [pair for pair, count in sorted(rows.items()) if count]
+    were = [was for was, _ in pairs]
+    are = [now for _, now in pairs]
     moves = pl.DataFrame(
-        [
-            (was, now, count, old.prediction(old.leaves[was]), new.prediction(new.leaves[now]))
-            for (was, now), count in sorted(rows.items())
-            if count
-        ],
-        ["rule_before", "rule_after", "rows", "prediction_before", "prediction_after"],
-        orient="row",
+        {
+            "rule_before": were,
+            "rule_after": are,
+            "rows": [rows[pair] for pair in pairs],
+            "prediction_before": [old.prediction(old.leaves[rule]) for rule in were],
+            "prediction_after": [new.prediction(new.leaves[rule]) for rule in are],
+        }
     )
     moved = pl.col("rule_before") != pl.col("rule_after")
     changed = pl.col("prediction_before") != pl.col("prediction_after")
-    rows_moved, rows_changed = (int(moves.filter(each)["rows"].sum()) for each in (moved, changed))
+    if new.actions:
+        moves = moves.with_columns(
+            action_before=pl.Series([_action(old, rule) for rule in were]),
+            action_after=pl.Series([_action(new, rule) for rule in are]),
+        )
+        changed |= pl.col("action_before") != pl.col("action_after")
+    rows_moved = int(moves.filter(moved)["rows"].sum())
+    rows_changed = int(moves.filter(changed)["rows"].sum())
     scores = {plain_score_name(not old.target.classes): plain_score, "skill": skill}
     if old.target.prices:
         scores["cost_per_row"] = mean_price
@@ -50,8 +67,8 @@ def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Change
     notes = (
         *(edit.note for edit in new.edits if edit not in old.edits),
         f"Of {old.nodes[0].summary.rows:,} rows, {rows_moved:,} move to another rule and "
-        f"{rows_changed:,} get another prediction. There were {len(old.leaves):,} rules, and are "
-        f"{len(new.leaves):,}.",
+        f"{rows_changed:,} get another {'prediction or action' if new.actions else 'prediction'}. "
+        f"There were {len(old.leaves):,} rules, and are {len(new.leaves):,}.",
         SKILL_NOTE,
     )
     return Changes(

@@ -26,6 +26,7 @@ def check_tree(tree: Tree) -> None:
     _require(max(tree.depths) <= MAX_DEPTH, f"it is more than {MAX_DEPTH} deep")
     _require(len(tree.leaves) == len(tree.nodes) // 2 + 1, "two rules have one number")
     _require(all(0 < rule < _HIGHEST_RULE for rule in tree.leaves), "a rule's number is wrong")
+    _require(all(0 <= node.rule < _HIGHEST_RULE for node in tree.nodes), "a number is wrong")
     _require(len(tree.column_named) == len(tree.columns), "two columns have one name")
     for column in tree.columns:
         _check_column(column)

@@ -1,0 +1,87 @@
+"""Counting a tree's figures on other rows, and what then becomes of its predictions."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Final
+
+from frametree.targets.summary import Label, Summary
+from frametree.tree.measurement import Measurement
+from frametree.tree.model import Tree
+
+_ROUNDING: Final = 1e-9  # Far above what the order of adding floats can change.
+
+
+def with_figures(tree: Tree, seen: Measurement) -> Tree:
+    """Missing and rare values are counted too, as the rules' words and drift rest on them."""
+    by_rule = {}
+    for rule, index in tree.leaves.items():
+        old = tree.nodes[index].summary
+        new = seen.by_rule[rule]
+        # The same rows must give the same prediction, to its last digit.
+        by_rule[rule] = replace(new, means=old.means) if _is_same(old, new) else new
+    summaries = tree.summaries(by_rule)
+    for index, parent in sorted(tree.parents.items()):
+        if not summaries[index].rows:
+            # A row may yet come to this node, and needs probabilities.
+            summaries[index] = replace(summaries[index], means=summaries[parent].means)
+    columns = tuple(
+        replace(
+            column,
+            missing_rows=seen.missing.get(column.name, column.missing_rows),
+            rare_rows=seen.unnamed.get(column.name, column.rare_rows),
+        )
+        for column in tree.columns
+    )
+    return replace(tree.with_summaries(summaries), columns=columns)
+
+
+def has_same_figures(one: Tree, other: Tree) -> bool:
+    """For two trees with the same rules."""
+    pairs = zip(one.nodes, other.nodes, strict=True)
+    return all(_is_same(first.summary, second.summary) for first, second in pairs)
+
+
+def emptied_rules(before: Tree, after: Tree) -> list[int]:
+    """The rules that had rows, and now have none."""
+    return sorted(
+        rule
+        for rule, index in before.leaves.items()
+        if before.nodes[index].summary.rows and not after.nodes[after.leaves[rule]].summary.rows
+    )
+
+
+def standing_predictions(tree: Tree) -> dict[int, Label]:
+    """What each rule would predict without its override."""
+    leaves = (tree.nodes[index] for index in tree.leaves.values())
+    return {
+        leaf.rule: tree.target.decide(leaf.summary) if leaf.kept is None else leaf.kept
+        for leaf in leaves
+    }
+
+
+def keeping(tree: Tree, predictions: Mapping[int, Label]) -> Tree:
+    """The rules given predict these, whatever their figures say. The others follow their figures.
+
+    Overrides come before either.
+    """
+    nodes = list(tree.nodes)
+    for rule, index in tree.leaves.items():
+        kept = predictions.get(rule)
+        if kept == tree.target.decide(nodes[index].summary):
+            kept = None
+        if kept != nodes[index].kept:
+            nodes[index] = replace(nodes[index], kept=kept)
+    return replace(tree, nodes=tuple(nodes))
+
+
+def _is_same(old: Summary, new: Summary) -> bool:
+    slack = _ROUNDING * math.sqrt(max(old.variance, 0.0))
+    return (
+        old.rows == new.rows
+        and len(old.means) == len(new.means)
+        and all(
+            math.isclose(one, other, rel_tol=1e-13, abs_tol=slack)
+            for one, other in zip(old.means, new.means, strict=True)
+        )
+    )

@@ -1,0 +1,32 @@
+"""Leaving out of a tree the values that its rules do not need, before it goes into a file."""
+
+from dataclasses import replace
+
+from frametree.frames.columns import Column
+from frametree.tree.model import Node, Tree
+
+
+def without_untested_values(tree: Tree) -> Tree:
+    """Of a column that no rule tests, only the name, the type and two counts are left."""
+    tested = {column.name for column in tree.used_columns}
+    words = (
+        each if each.column in {*tested, tree.target.name} else replace(each, labels=())
+        for each in tree.vocabulary.columns
+    )
+    return replace(
+        tree.without_stale_edits(),
+        columns=tuple(each if each.name in tested else _bare(each) for each in tree.columns),
+        nodes=tuple(_withholding(node, tested) for node in tree.nodes),
+        vocabulary=replace(tree.vocabulary, columns=tuple(words)),
+    )
+
+
+def _bare(column: Column) -> Column:
+    return replace(column, levels=(), ordered=False, values=())
+
+
+def _withholding(node: Node, tested: set[str]) -> Node:
+    stop = node.stop
+    if stop is None or stop.rejected is None or stop.rejected.column in tested:
+        return node
+    return replace(node, stop=replace(stop, rejected=None, withheld_column=stop.rejected.column))
