@@ -130,7 +130,11 @@ def restate_cut(cut: Cut, trained: Column, found: Column) -> Cut:
 def parse_cut(value: object, column: Column) -> Cut:
     """The cut for a value that a user gives, such as `18`, `date(2024, 1, 1)` or "2024-01-01"."""
     try:
-        return _cut_at(_amount(value, column), column)
+        amount = _amount(value, column)
+        if column.kind is Kind.DATETIME and len(str(value)) <= len("2024-01-01"):
+            # A date with no time stands for the whole of that day.
+            return _cut_at(amount + SECONDS_A_DAY, column) - 1
+        return _cut_at(amount, column)
     except (TypeError, ValueError, OverflowError) as error:
         raise ParameterError(
             f"{value!r} cannot be a threshold for column {column.name!r}. "

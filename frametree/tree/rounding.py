@@ -53,9 +53,14 @@ def roundest(
                 gap = bisect_right(lows, cut) - 1
                 # In float32, 0.3 is above the number 0.3: "x <= 0.3" would leave it out.
                 misleads = column.float32 and float(np.float32(cut)) == highs[gap]
+                misleads = misleads or _parts_midnight_from_its_day(cut, column)
                 if start <= cut < min(end, highs[gap]) and not misleads:
                     return cut, gap
     return low, best
+
+
+def _parts_midnight_from_its_day(cut: Cut, column: Column) -> bool:
+    return column.kind is Kind.DATETIME and cut % (SECONDS_A_DAY * 10**column.scale) == 0
 
 
 def _finite(low: float, high: float) -> tuple[float, float]:
@@ -87,12 +92,15 @@ def _ladder(middle: Cut, ends: Sequence[Cut], column: Column) -> Iterator[Multip
     if column.kind in (Kind.DATE, Kind.DATETIME, Kind.TIME):
         second = 10**column.scale
         day = 1 if column.kind is Kind.DATE else SECONDS_A_DAY * second
-        # Among dates, `<=` should end a month and not take in the first day of the next.
-        early = not any(end % day for end in ends)
-        for unit in "" if column.kind is Kind.TIME else "YM":
-            period = np.datetime64(int(middle // day) + early, "D").astype(f"M8[{unit}]")
-            yield partial(_calendar, period, unit, day, early)
-        steps, width = [day, *(seconds * second for seconds in _CLOCK_STEPS)], second // 10
+        if column.kind is not Kind.TIME:
+            # A cut is a period's last tick, so that `<=` takes in nothing of the next one.
+            today = (int(middle) + 1) // day
+            for unit in "YM":
+                period = np.datetime64(today, "D").astype(f"M8[{unit}]")
+                yield partial(_end_of_period, period, unit, day)
+            yield partial(_end_of_period, np.datetime64(today, "D"), "D", day)
+        steps = [day, *(seconds * second for seconds in _CLOCK_STEPS)]
+        width = second // 10
     for power in reversed(range(1, len(str(width)) + 1)):
         steps += [10**power, 10**power // 2]
     for step in [*steps, 1]:
@@ -107,6 +115,7 @@ def _whole(first: int, step: int, count: int) -> int:
     return (first + count) * step
 
 
-def _calendar(period: np.datetime64, unit: Any, day: int, early: bool, count: int) -> int:
+def _end_of_period(period: np.datetime64, unit: Any, day: int, count: int) -> int:
+    """The last tick before a year, month or day, of which `day` ticks make one."""
     start = (period + np.timedelta64(count, unit)).astype("M8[D]")
-    return (int(start.astype(np.int64)) - early) * day
+    return int(start.astype(np.int64)) * day - 1

@@ -85,8 +85,18 @@ def test_no_whole_number_in_the_gap_has_more_zeros():
         (DATE, "2023-12-20", "2024-01-09", "2023-12-31"),
         (DATE, "2024-02-11", "2024-03-09", "2024-02-29"),
         (MOMENT, "2024-02-11 09:41:07", "2024-02-11 10:20:00", "2024-02-11 10:00:00"),
+        (MOMENT, "2024-02-29 23:00", "2024-03-01 00:00", "2024-02-29 23:59:59.999999"),
+        (MOMENT, "2024-02-29 00:00", "2024-03-01 00:00", "2024-02-29 23:59:59.999999"),
+        (MOMENT, "2024-02-27 13:10", "2024-03-04 08:20", "2024-02-29 23:59:59.999999"),
+        (MOMENT, "2024-03-11 17:00", "2024-03-12 09:00", "2024-03-11 23:59:59.999999"),
+        (MOMENT, "2024-03-01 00:00", "2024-03-01 01:00", "2024-03-01 00:30:00"),
     ],
 )
 def test_thresholds_are_those_that_a_person_would_pick(column, low, high, expected):
     cut, _ = roundest([parse_cut(low, column)], [parse_cut(high, column)], 0, column)
     assert format_cut(cut, column) == expected
+
+
+def test_a_date_given_for_a_column_of_moments_keeps_its_whole_day():
+    assert format_cut(parse_cut("2024-03-01", MOMENT), MOMENT) == "2024-03-01 23:59:59.999999"
+    assert format_cut(parse_cut("2024-03-01 00:00", MOMENT), MOMENT) == "2024-03-01 00:00:00"

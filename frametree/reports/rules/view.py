@@ -60,6 +60,11 @@ class View:
         """For each rule, the class whose rate is shown."""
         return np.array([self.figure.focus_of(rule.prediction) for rule in self.rules])
 
+    @property
+    def class_starts(self) -> frozenset[int]:
+        """Where the rules go class by class, the places at which another class begins."""
+        return frozenset((np.flatnonzero(np.diff(self.focus)) + 1).tolist())
+
     @cached_property
     def target_name(self) -> str:
         unit = self.wording.units.get(self.tree.target.name)

@@ -12,7 +12,7 @@ from typing import Any, Final
 
 from frametree.errors import ReviewError
 from frametree.reports.rules.scorecard import COMMENT, CONDITIONS, RULE
-from frametree.reports.rules.view import PREDICTION
+from frametree.reports.rules.view import ACTION, PREDICTION
 from frametree.reports.workbook.cells import folded
 from frametree.reports.workbook.metadata import (
     DECISION,
@@ -29,7 +29,7 @@ HEADING_COLUMNS: Final = 500
 OVERRIDE: Final = "Override"
 NEEDED: Final = (RULE, CONDITIONS, DECISION, COMMENT)
 _HEADINGS: Final = {
-    name.casefold(): name for name in (*NEEDED, PREDICTION, OVERRIDE, EXPORT_RECORD)
+    name.casefold(): name for name in (*NEEDED, PREDICTION, ACTION, OVERRIDE, EXPORT_RECORD)
 }
 
 
@@ -132,7 +132,7 @@ def find_headings(sheet: Any) -> tuple[int, dict[str, int]] | None:
         if len(names.intersection(NEEDED)) < len(NEEDED) - 1:
             continue
         where = f"Row {row[0].row} of sheet {sheet.title!r}"
-        for name in (*NEEDED, PREDICTION):
+        for name in (*NEEDED, PREDICTION if PREDICTION in names else ACTION):
             places = [cell.coordinate for heading, cell in found if heading == name]
             if len(places) > 1:
                 raise ReviewError(

@@ -12,7 +12,7 @@ from typing import Final
 from frametree.errors import ReviewError, listing
 from frametree.files import FilePath
 from frametree.reports.rules.scorecard import COMMENT, CONDITIONS, RULE
-from frametree.reports.rules.view import PREDICTION, View
+from frametree.reports.rules.view import ACTION, PREDICTION, View
 from frametree.reports.workbook import released_words
 from frametree.reports.workbook.cells import cell_number, cell_text, folded, read_amount, read_class
 from frametree.reports.workbook.metadata import (
@@ -52,10 +52,13 @@ Row = dict[str, Cell]
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    decision: Label | None  # None: the cell was left empty.
+    decision: Label | None  # None: the cell was left empty, or names an action.
     comment: str
     # What the Decision cell held when the workbook was exported.
     exported_decision: Label | None = field(default=None, compare=False)
+    # In a tree with actions, the same two for a Decision cell that names an action.
+    action: str | None = None
+    exported_action: str | None = field(default=None, compare=False)
 
     def comment_after(self, earlier: str) -> str:
         """An earlier comment together with this one. No line of either is lost or repeated."""
@@ -146,14 +149,28 @@ class _SheetReader:
             prediction = self._metadata.predictions.get(str(rule.number))
             was_overridden = OVERRIDE in row and PREDICTION in row and row[OVERRIDE].value
             decision = row[PREDICTION].value if was_overridden else None
-        if prediction is not None and PREDICTION in row:
-            _check_prediction(row[PREDICTION], prediction)
-        cell = row[DECISION]
+        shown = row.get(PREDICTION) or row.get(ACTION)
+        if prediction is not None and shown:
+            _check_prediction(shown, prediction)
+        typed = row[DECISION]
+        exported = Cell(decision, typed.where)
+        action = self._action(typed)
+        exported_action = self._action(exported)
         return Review(
-            self._decision(cell, rule),
+            None if action else self._decision(typed, rule),
             cell_text(row[COMMENT].value),
-            self._decision(Cell(decision, cell.where), rule),
+            None if action or exported_action else self._decision(exported, rule),
+            action,
+            exported_action,
         )
+
+    def _action(self, cell: Cell) -> str | None:
+        """The action that a cell names. It wins over a class of the same name."""
+        actions = self._tree.actions
+        if actions and cell_text(cell.value):
+            with suppress(ReviewError):
+                return str(read_class(cell.value, actions, cell.where))
+        return None
 
     def _check_conditions(self, cell: Cell, rule: Rule) -> None:
         record = self._exported.get(rule.number)
@@ -190,6 +207,17 @@ class _SheetReader:
     def _decision(self, cell: Cell, rule: Rule) -> Label | None:
         if not cell_text(cell.value):
             return None
+        try:
+            return self._prediction(cell, rule)
+        except ReviewError as error:
+            if not self._tree.actions:
+                raise
+            raise ReviewError(
+                f"{cell.where} has {cell.value!r}, which is not a possible action. Choose from "
+                f"{listing(self._tree.actions)}, or leave the cell empty to keep the action."
+            ) from error
+
+    def _prediction(self, cell: Cell, rule: Rule) -> Label:
         if classes := self._tree.target.classes:
             return read_class(cell.value, classes, cell.where, self._metadata.classes)
         amount = read_amount(cell.value, cell.where)

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Final
 
+import numpy as np
+
 from frametree.frames.columns import Column, Cut, Kind, Level
 from frametree.targets.summary import Label
 from frametree.tree.model import Tree
@@ -259,6 +261,8 @@ class Wording:
             return listed(given)
         if column.kind is Kind.BOOLEAN:
             return "true" if given else "false"
+        if column.float32 and not column.categorical:
+            given = float(str(np.float32(given)))  # 0.1, and not the digits that widening adds.
         return value_text(given, column, self.units.get(column.name, ""))
 
 
