@@ -141,7 +141,10 @@ _ALLOWED: Final = {
     | _NONE,
     "lookahead": Allowed(lambda value: isinstance(value, bool | np.bool_), "True or False"),
 }
-_CRITERIA: Final = {False: _one_of("gini", "entropy", "log_loss"), True: _one_of("squared_error")}
+_CRITERIA: Final = {
+    False: _one_of("gini", "entropy", "log_loss"),
+    True: _one_of("squared_error", "poisson"),
+}
 _FAMILIES: Final = {"squared_error": SquaredError(), "poisson": Poisson()}
 _SETTINGS: Final = frozenset(field.name for field in fields(Settings))
 

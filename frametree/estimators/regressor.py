@@ -13,7 +13,9 @@ class FrameTreeRegressor(RegressorMixin, FrameTree):
     """A small decision tree that predicts a number: the mean of each rule.
 
     The parameters are those of `FrameTreeClassifier`, less those that are about classes. Impurity
-    is variance, and pruning judges by squared error.
+    is variance, and pruning judges by squared error. With `criterion="poisson"` the target is a
+    count, impurity is Poisson deviance, and a rule predicts its rate for one unit of the
+    `exposure` that `fit` was given.
 
     >>> prices = FrameTreeRegressor(max_leaf_nodes=3).fit(loans, "Price")
     >>> prices.rules().to_frame().select("rule", "rows", "mean", "std").height

@@ -196,8 +196,9 @@ def learner_for(
     source = source or rows.source.prepare(plan_of(parameters, rows.features, rows.roles))
     layout = source.survey.outcome
     weighted = layout.weighted and rows.roles.weight is not None
-    target = rows.remembered(Target(rows.roles.target, layout.classes, weighted=weighted))
-    return Learner(source, target, settings)
+    poisson = settings.criterion == "poisson"
+    target = Target(rows.roles.target, layout.classes, weighted=weighted, poisson=poisson)
+    return Learner(source, rows.remembered(target), settings)
 
 
 def _with_totals(tree: Tree, rows: Labelled) -> Tree:

@@ -80,23 +80,21 @@ class Learner:
     def before_complexity(self, subset: RowSubset) -> Fit:
         start = count_root(self.source, subset, self.target, self.settings)
         if self.settings.pruning is None:
-            tree = self._grown(start)
-        elif self.validation is not None:
-            tree = self._grown(start)
-            tree = self._validated(tree, self.validation(tree))
-        else:
-            tree = self._grown_and_validated(start, subset)
-        return Fit(tree, start.search.limits, start.class_rows)
+            return self._grown(start)
+        if self.validation is None:
+            return self._grown_and_validated(start, subset)
+        fit = self._grown(start)
+        return replace(fit, tree=self._validated(fit.tree, self.validation(fit.tree)))
 
-    def _grown(self, start: Start) -> Tree:
+    def _grown(self, start: Start) -> Fit:
         most_leaves = self.settings.max_leaf_nodes
         budget = None if most_leaves is None else most_leaves - 1
         growth = greedy.grow(start.search, start.root, budget)
         (nodes,) = assemble(start.search, growth, [ROOT])
-        columns = tuple(bins.column for bins in self.source.survey.bins)
-        return Tree(columns, start.target, tuple(nodes))
+        columns = start.columns({node.split.column for node in nodes if node.split})
+        return Fit(Tree(columns, start.target, tuple(nodes)), growth.limits, start.class_rows)
 
-    def _grown_and_validated(self, whole: Start, subset: RowSubset) -> Tree:
+    def _grown_and_validated(self, whole: Start, subset: RowSubset) -> Fit:
         """Hold some rows out. The rules' figures are then counted on all the rows."""
         fraction = self.settings.validation_fraction
         _check_enough_to_hold_out(whole.class_rows, fraction)
@@ -106,11 +104,11 @@ class Learner:
         limits = replace(whole.search.limits, root_weight=start.search.limits.root_weight)
         grown = self._grown(replace(start, search=replace(start.search, limits=limits)))
 
-        tree = self._validated(grown, rule_summaries(self.source, grown, held_out))
+        tree = self._validated(grown.tree, rule_summaries(self.source, grown.tree, held_out))
         tree = tree.with_summaries(tree.summaries(rule_summaries(self.source, tree, subset)))
         while (index := subtrees.out_of_order(tree, self.settings.monotonic_cst)) is not None:
             tree = subtrees.cut(tree, [index], "monotonic_cst", self.settings.criterion)
-        return tree
+        return Fit(tree, grown.limits, whole.class_rows)
 
     def _losses(self, tree: Tree, seen: dict[int, Summary]) -> np.ndarray:
         """What it would cost, in the rows `seen`, to end the tree at each node."""

@@ -18,6 +18,7 @@ from frametree.targets.summary import Summary
 from frametree.tree.model import MAX_DEPTH
 
 _AUTO_LEAF: Final = 0.01  # A smaller segment is seldom worth a rule of its own.
+_SHARE_OF_EXPLAINED: Final = 0.02  # Adding less than this to the rest is not worth a rule.
 _SMALLEST_CLASS: Final = 5  # Rows. The limits do not bend for a class that no rule could find.
 
 
@@ -29,6 +30,8 @@ class Limits:
     split_rows: int
     leaf_weight: float
     impurity_decrease: float
+    # What an automatic `impurity_decrease` may rise to as the tree grows. None: it was given.
+    highest_decrease: float | None
     root_weight: float
     columns_tried: int  # At each node.
     directions: np.ndarray | None  # Of each column, where any must be monotonic.
@@ -49,8 +52,10 @@ class Limits:
         if isinstance(leaf, str):
             leaf = min(in_rows(_AUTO_LEAF, root.rows), max(rarest // 2, _SMALLEST_CLASS))
         decrease = settings.min_impurity_decrease
+        highest_decrease = None
         if isinstance(decrease, str):
-            decrease = min(family.worthwhile_gain, rarest / root.rows / 2) * mass / weight
+            highest_decrease = min(family.worthwhile_gain, rarest / root.rows / 2) * mass / weight
+            decrease = 0.0
         return cls(
             settings,
             depth=min(settings.max_depth or MAX_DEPTH, MAX_DEPTH),
@@ -58,10 +63,22 @@ class Limits:
             split_rows=max(2, in_rows(settings.min_samples_split, root.rows)),
             leaf_weight=settings.min_weight_fraction_leaf * weight,
             impurity_decrease=decrease,
+            highest_decrease=highest_decrease,
             root_weight=weight,
             columns_tried=_columns_tried(settings.max_features, len(survey.bins)),
             directions=_directions(settings, survey),
         )
+
+    def once_explained(self, gain: float) -> "Limits":
+        """The limits for a tree whose splits so far have this gain in all.
+
+        The automatic floor is a share of what the tree explains, so it cannot refuse the only
+        signal that a table has, however small a part of the impurity that is.
+        """
+        if self.highest_decrease is None:
+            return self
+        decrease = min(self.highest_decrease, _SHARE_OF_EXPLAINED * gain / self.root_weight)
+        return replace(self, impurity_decrease=decrease)
 
     def reached(
         self, depths: np.ndarray, rows: np.ndarray, purity: np.ndarray

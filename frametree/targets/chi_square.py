@@ -1,61 +1,120 @@
 """How far the two sides of a cut differ, on the scale of chi-square.
 
-The test is on the observed target, so class weights and costs cannot make noise look real. Each
-function takes the sums of some nodes, the stats on the left of some cuts, and each cut's node.
+The test is on the observed target, so class weights and costs cannot make noise look real.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Final
 
 import numpy as np
 
-from frametree.targets.sums import ROWS, SumLayout
+from frametree.targets.impurity import half_deviance_removed
+from frametree.targets.sums import ROWS, NumericSums, SumLayout
 
 _TINY: Final = 1e-300
 _LEAST_REACH: Final = 1e-4  # Below this, Bennett's factor is 1, and its formula only rounding.
-# With this many rows taken off, the likelihood ratio is within a few percent of the t test's tail
-# from ten rows up: n - 2 degrees of freedom, less a half (Wallace, 1959).
-_LOST_ROWS: Final = 2.5
+_MOST_EXPLAINED: Final = 1 - 1e-12  # Keeps the statistic of a perfect split finite.
 
 
-def of_classes(
-    layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
-) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """The two sides of some cuts, along the last axis."""
+
+    node_sums: np.ndarray
+    node_centres: np.ndarray
+    # For each cut.
+    nodes: np.ndarray
+    left: np.ndarray  # Stats.
+    whole: np.ndarray
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        return self.whole - self.left
+
+
+def of_classes(layout: SumLayout, sides: Sides) -> np.ndarray:
     """Pearson's statistic, less where a few rows could explain it."""
     if layout.width == 2:  # Each class says the same.
-        return _squared_scores(layout, sums, left, nodes, slice(1, 2))[0]
-    rates = layout.means(layout.stats(sums))[:, nodes]
-    scores = _squared_scores(layout, sums, left, nodes, slice(None))
+        return _squared_scores(layout, sides, slice(1, 2))[0]
+    rates = layout.means(sides.whole)
+    scores = _squared_scores(layout, sides, slice(None))
     # Pearson divides by the expected count, where a score divides by that times 1 - rate.
     return np.where(rates > 0, scores * (1 - rates), 0).sum(axis=0)
 
 
-def of_means(
-    layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
-) -> np.ndarray:
-    """The likelihood ratio, so a split that explains much is judged by the noise that it leaves."""
-    rows = sums[ROWS, 0, nodes]
-    score = _squared_scores(layout, sums, left, nodes, slice(None))[0]
-    explained = np.minimum(score / rows, 1 - 1e-12)
-    return -np.maximum(rows - _LOST_ROWS, 1) * np.log1p(-explained)
+def of_means(layout: NumericSums, sides: Sides) -> np.ndarray:
+    """A t test that allows for heavy tails, or for uneven spread, whichever is the stricter.
+
+    A split that explains much is judged against the noise that it leaves.
+    """
+    rows = sides.whole[ROWS]
+    explained = np.minimum(_squared_scores(layout, sides, slice(None))[0] / rows, _MOST_EXPLAINED)
+    freedom = np.maximum(rows - 2, 1)
+    with_even_spread = _from_squared_t(freedom * explained / (1 - explained), freedom)
+    return np.minimum(with_even_spread, _with_uneven_spread(layout, sides))
 
 
-def _squared_scores(
-    layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray, classes: slice
-) -> np.ndarray:
+def of_counts(layout: NumericSums, sides: Sides) -> np.ndarray:
+    """The fall in Poisson deviance over the dispersion that is left: a quasi-likelihood F test.
+
+    The dispersion is Pearson's (McCullagh and Nelder, 1989), so counts that come in clusters are
+    allowed for. As for means, a side with more spread than the rest is held to its own.
+    """
+    centres = sides.node_centres[sides.nodes]
+    rates = layout.means(sides.whole)[0] + centres
+    weight = layout.weight_stat
+    step = layout.means(sides.left)[0] - layout.means(sides.right)[0]
+    between = step**2 * sides.left[weight] * sides.right[weight] / sides.whole[weight]
+    squared_error = layout.squared_error(sides.node_sums)[sides.nodes]
+    within = np.maximum(squared_error - between, squared_error * (1 - _MOST_EXPLAINED))
+    freedom = np.maximum(sides.whole[ROWS] - 2, 1)
+    deviance = 2 * np.maximum(half_deviance_removed(layout, sides.left, sides.whole, centres), 0)
+    with_even_spread = _from_squared_t(deviance / (within / rates / freedom), freedom)
+    return np.minimum(with_even_spread, _with_uneven_spread(layout, sides))
+
+
+def _from_squared_t(squared_t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """The chi-square whose tail is nearly that of Student's t (Wallace, 1959)."""
+    return (freedom - 0.5) * np.log1p(squared_t / freedom)
+
+
+def _with_uneven_spread(layout: NumericSums, sides: Sides) -> np.ndarray:
+    """Welch's test where it is stricter than the pooled one, and infinity elsewhere."""
+    both = np.stack([sides.left, sides.right], axis=1)
+    weights = both[layout.weight_stat]
+    squared_weights = both[layout.squared_weight_stat]
+    freedoms = np.maximum(weights**2 / squared_weights - 1, 1)
+    squares = layout.squared_residuals(both)
+
+    # The variance of the step between the means: from each side's own residuals, and from all.
+    own = squares / weights**2 * (freedoms + 1) / freedoms
+    variance = np.maximum(own.sum(axis=0), _TINY)
+    pooled = squares.sum(axis=0) / squared_weights.sum(axis=0)
+    pooled *= (squared_weights / weights**2).sum(axis=0)
+
+    # Satterthwaite's degrees of freedom (1946), for only the part that is beyond the pooled
+    # variance. So a small side whose spread is like the rest's loses no power.
+    beyond = np.maximum(1 - pooled / variance, 1e-6)
+    freedom = 1 / np.maximum(((own / variance * beyond) ** 2 / freedoms).sum(axis=0), 1e-12)
+    left_mean, right_mean = layout.means(both)[0]
+    statistic = _from_squared_t((left_mean - right_mean) ** 2 / variance, freedom)
+    return np.where(variance > pooled, statistic, np.inf)
+
+
+def _squared_scores(layout: SumLayout, sides: Sides, classes: slice) -> np.ndarray:
     """By [class, cut]: the left side's excess over its fair share, in squared standard errors."""
-    stats = layout.stats(sums)
-    second, third, fourth = layout.residual_moments(sums)[:, classes]
+    left = sides.left
+    whole = sides.whole
+    second, third, fourth = layout.residual_moments(sides.node_sums)[:, classes, sides.nodes]
     second = np.maximum(second, _TINY)
     # A total of many small residuals and a few jumps of size j has cumulants k3 / k2 = j and
     # k4 / k2 = j**2. What the fourth shows beyond the third is of jumps that go both ways.
     one_way_jump = third / second
-    two_way_square = np.maximum(fourth / second - 3 * second / stats[ROWS] - one_way_jump**2, 0)
-    by_node = np.array([layout.means(stats)[classes], second, one_way_jump, two_way_square])
-    means, second, one_way_jump, two_way_square = by_node.take(nodes, axis=2)
+    two_way_square = np.maximum(fourth / second - 3 * second / whole[ROWS] - one_way_jump**2, 0)
 
-    whole = stats.take(nodes, axis=1)
     share = left[layout.weight_stat] / whole[layout.weight_stat]
-    excess = left[layout.target_stats][classes] - left[layout.weight_stat] * means
+    excess = left[layout.target_stats][classes] - share * whole[layout.target_stats][classes]
     # The excess is (1 - share) times the left residuals, less share times the right ones. Each
     # side has the part of their variance that it has of the squared weights.
     left_part = left[layout.squared_weight_stat] / whole[layout.squared_weight_stat]

@@ -9,8 +9,8 @@ from typing import ClassVar, Final
 
 import numpy as np
 
-from frametree.targets import chi_square
-from frametree.targets.impurity import Entropy, Gini, Impurity, Variance
+from frametree.targets.chi_square import Sides, of_classes, of_counts, of_means
+from frametree.targets.impurity import Entropy, Gini, Impurity, PoissonDeviance, Variance
 from frametree.targets.inference import CountInference, Inference, MeanInference, RateInference
 from frametree.targets.summary import Label, Summary
 from frametree.targets.sums import ClassSums, NumericSums, SumLayout
@@ -35,9 +35,7 @@ class TargetFamily(ABC):
         """What a split tries to lower."""
 
     @abstractmethod
-    def chi_square(
-        self, layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
-    ) -> np.ndarray:
+    def chi_square(self, sides: Sides, weighted: bool) -> np.ndarray:
         """How far the sides of some cuts differ."""
 
     @abstractmethod
@@ -74,10 +72,8 @@ class Classes(TargetFamily):
         kind = Gini if criterion == "gini" else Entropy
         return kind(self.sum_layout(weighted), self.class_scale())
 
-    def chi_square(
-        self, layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
-    ) -> np.ndarray:
-        return chi_square.of_classes(layout, sums, left, nodes)
+    def chi_square(self, sides: Sides, weighted: bool) -> np.ndarray:
+        return of_classes(self.sum_layout(weighted), sides)
 
     def expected_price(self, summary: Summary, called: int) -> float:
         """The mean price of giving all these rows the class numbered `called`."""
@@ -152,10 +148,8 @@ class SquaredError(TargetFamily):
     def impurity(self, criterion: str, weighted: bool) -> Impurity:
         return Variance(self.sum_layout(weighted))
 
-    def chi_square(
-        self, layout: SumLayout, sums: np.ndarray, left: np.ndarray, nodes: np.ndarray
-    ) -> np.ndarray:
-        return chi_square.of_means(layout, sums, left, nodes)
+    def chi_square(self, sides: Sides, weighted: bool) -> np.ndarray:
+        return of_means(self.sum_layout(weighted), sides)
 
     def decide(self, summary: Summary) -> Label:
         return summary.means[0]
@@ -182,3 +176,10 @@ class Poisson(SquaredError):
     """A count. A row's target is its count over its exposure, and its weight is its exposure."""
 
     inference = CountInference()
+    worthwhile_gain = Classes.worthwhile_gain  # Events are as noisy whether counted or flagged.
+
+    def impurity(self, criterion: str, weighted: bool) -> Impurity:
+        return PoissonDeviance(self.sum_layout(weighted))
+
+    def chi_square(self, sides: Sides, weighted: bool) -> np.ndarray:
+        return of_counts(self.sum_layout(weighted), sides)

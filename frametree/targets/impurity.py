@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
+from scipy.special import rel_entr
 
 from frametree.targets.summary import Summary
-from frametree.targets.sums import ROWS, NumericSums, SumLayout
+from frametree.targets.sums import ROWS, Centres, NumericSums, SumLayout
 
 _TINY: Final = 1e-300  # Stands in for zero under a logarithm or a division.
+_NO_EVENTS: Final = 1e-10  # A smaller share of a node's count is only the rounding of its sums.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,17 @@ class Impurity(ABC):
         """Of the nodes of a finished tree, whose root comes first."""
 
     @abstractmethod
-    def gain(self, left: np.ndarray, whole: np.ndarray, centres: np.ndarray | None) -> np.ndarray:
+    def gain(self, left: np.ndarray, whole: np.ndarray, centres: Centres) -> np.ndarray:
         """The mass that each cut removes, given the stats of its left side and of its node."""
 
     @abstractmethod
     def gain_bound(
-        self, before: np.ndarray, inside: np.ndarray, whole: np.ndarray, fourth: np.ndarray
+        self,
+        before: np.ndarray,
+        inside: np.ndarray,
+        whole: np.ndarray,
+        centres: np.ndarray,
+        fourth: np.ndarray,
     ) -> np.ndarray:
         """No cut with `before` and some of the rows `inside` on its left gains more than this.
 
@@ -128,11 +135,16 @@ class Gini(Impurity):
         weights = totals.sum(axis=1)
         return weights, self._mass(totals.T, np.maximum(weights, _TINY))
 
-    def gain(self, left: np.ndarray, whole: np.ndarray, centres: np.ndarray | None) -> np.ndarray:
+    def gain(self, left: np.ndarray, whole: np.ndarray, centres: Centres) -> np.ndarray:
         return self._quadratic_gain(left, whole)
 
     def gain_bound(
-        self, before: np.ndarray, inside: np.ndarray, whole: np.ndarray, fourth: np.ndarray
+        self,
+        before: np.ndarray,
+        inside: np.ndarray,
+        whole: np.ndarray,
+        centres: np.ndarray,
+        fourth: np.ndarray,
     ) -> np.ndarray:
         all_totals = self.totals(whole)
         rates = all_totals / self.weights(whole)
@@ -161,7 +173,7 @@ class Entropy(Gini):
     def _mass(self, totals: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return _x_log2_x(weight) - _x_log2_x(totals).sum(axis=0)
 
-    def gain(self, left: np.ndarray, whole: np.ndarray, centres: np.ndarray | None) -> np.ndarray:
+    def gain(self, left: np.ndarray, whole: np.ndarray, centres: Centres) -> np.ndarray:
         totals = self.totals(left)
         all_totals = self.totals(whole)
         weight = self.weights(left)
@@ -188,16 +200,89 @@ class Variance(Impurity):
         weights = np.array([own.weight for own in summaries])
         return weights, weights * [own.variance for own in summaries]
 
-    def gain(self, left: np.ndarray, whole: np.ndarray, centres: np.ndarray | None) -> np.ndarray:
+    def gain(self, left: np.ndarray, whole: np.ndarray, centres: Centres) -> np.ndarray:
         return self._quadratic_gain(left, whole)
 
     def gain_bound(
-        self, before: np.ndarray, inside: np.ndarray, whole: np.ndarray, fourth: np.ndarray
+        self,
+        before: np.ndarray,
+        inside: np.ndarray,
+        whole: np.ndarray,
+        centres: np.ndarray,
+        fourth: np.ndarray,
     ) -> np.ndarray:
         # By Hölder's inequality, n residuals add up in size to at most n**(3/4) * fourth**(1/4).
         size = inside[ROWS] ** 0.75 * fourth**0.25
         net = self.totals(inside) - self.weights(inside) * self.layout.means(whole)
         return self._quadratic_bound(before, inside, whole, (size + net) / 2, (size - net) / 2)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class PoissonDeviance(Variance):
+    """Half the deviance, as in scikit-learn.
+
+    A node's own deviance needs the logarithm of every count, which no gain depends on. So a mass
+    here is Pearson's approximation to it, while the differences between masses are exact.
+    """
+
+    def masses(self, sums: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        rates = self.layout.own_centres(self.layout.stats(sums), centres)
+        return self.squared_errors(sums) / (2 * np.maximum(rates, _TINY))
+
+    def weights_and_masses(self, summaries: Sequence[Summary]) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.array([own.weight for own in summaries])
+        rates = np.array([own.means[0] for own in summaries])
+        if not rates[0]:
+            return weights, np.zeros(len(weights))
+        # The root's mass is shared out by count, less what each node's own rate explains.
+        mass_of_a_count = summaries[0].variance / rates[0] / rates[0] / 2
+        explained = np.log(np.maximum(rates / rates[0], _TINY))
+        return weights, weights * rates * (mass_of_a_count - explained)
+
+    def gain(self, left: np.ndarray, whole: np.ndarray, centres: Centres) -> np.ndarray:
+        """A side with no events is not allowed, as its rate would say that none can happen."""
+        all_count = _counts(self.layout, whole, centres)
+        count = _counts(self.layout, left, centres)
+        has_events = np.minimum(count, all_count - count) > all_count * _NO_EVENTS
+        return np.where(
+            has_events, half_deviance_removed(self.layout, left, whole, centres), -np.inf
+        )
+
+    def gain_bound(
+        self,
+        before: np.ndarray,
+        inside: np.ndarray,
+        whole: np.ndarray,
+        centres: np.ndarray,
+        fourth: np.ndarray,
+    ) -> np.ndarray:
+        # The gain is convex in the left side's count and weight, so it is greatest at a corner.
+        ends = (before, before + inside)
+        all_count = _counts(self.layout, whole, centres)
+        corners = [
+            _half_deviance(count, self.weights(end) / self.weights(whole), all_count)
+            for count in (_counts(self.layout, end, centres) for end in ends)
+            for end in ends
+        ]
+        return np.max(corners, axis=0)
+
+
+def half_deviance_removed(
+    layout: NumericSums, left: np.ndarray, whole: np.ndarray, centres: Centres
+) -> np.ndarray:
+    share = left[layout.weight_stat] / whole[layout.weight_stat]
+    return _half_deviance(_counts(layout, left, centres), share, _counts(layout, whole, centres))
+
+
+def _counts(layout: NumericSums, stats: np.ndarray, centres: Centres) -> np.ndarray:
+    return stats[layout.target_stats.start] + centres * stats[layout.weight_stat]
+
+
+def _half_deviance(count: np.ndarray, share: np.ndarray, all_count: np.ndarray) -> np.ndarray:
+    """Over both sides, the count times the logarithm of that count over its fair share."""
+    count = count.clip(0, all_count)
+    left = rel_entr(count, all_count * share)
+    return left + rel_entr(all_count - count, all_count * (1 - share))
 
 
 def _gini_mass(totals: np.ndarray, weight: np.ndarray) -> np.ndarray:

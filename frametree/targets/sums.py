@@ -6,7 +6,8 @@ digits. Without sample weights, every `a` is read as 0.
 
 *Sums* have the shape [power, class, ...]. The split search reads the more compact *stats*, of shape
 [stat, ...]: the rows; the weight of each class, or the weighted deviation; and then, only if there
-are sample weights, the weight and the squared weight. Both add and subtract.
+are sample weights, the weight and the squared weight. A number's stats end with what the spread
+of a group of rows is worked out from. Both add and subtract.
 """
 
 from abc import ABC, abstractmethod
@@ -37,6 +38,7 @@ class SumLayout(ABC):
     classes: tuple[Label, ...] = ()
 
     target_power: ClassVar[Power] = _WEIGHT  # The sum that means and rates come from.
+    spread_powers: ClassVar[tuple[Power, ...]] = ()  # Wanted for each bin, to test a split.
     node_only_powers: ClassVar[tuple[Power, ...]] = ()  # Wanted for a node, and not for each bin.
 
     @cached_property
@@ -47,7 +49,9 @@ class SumLayout(ABC):
     @cached_property
     def bin_powers(self) -> tuple[Power, ...]:
         """What is summed for each bin. It is the start of `powers`."""
-        return self._distinct([_COUNT, self.target_power, _WEIGHT, _SQUARED_WEIGHT])
+        return self._distinct(
+            [_COUNT, self.target_power, _WEIGHT, _SQUARED_WEIGHT, *self.spread_powers]
+        )
 
     @cached_property
     def powers(self) -> tuple[Power, ...]:
@@ -78,7 +82,7 @@ class SumLayout(ABC):
 
     @cached_property
     def stat_count(self) -> int:
-        return max(self.target_stats.stop, self.squared_weight_stat + 1)
+        return self.target_stats.stop + (2 if self.weighted else 0)
 
     def _as_summed(self, power: Power) -> Power:
         return power if self.weighted else (0, power[1])
@@ -121,6 +125,11 @@ class SumLayout(ABC):
     def purity_of_stats(self, stats: np.ndarray) -> np.ndarray:
         """The same before a node is counted, or 0 where rounding in its stats leaves it unknown."""
         return self.means(stats).max(axis=0) if self.whole_numbers else np.zeros(stats.shape[1])
+
+    def squared_residuals(self, stats: np.ndarray) -> np.ndarray:
+        """The sum of `(weight * (value - mean))**2` over each group's rows, and over classes."""
+        rates = self.means(stats)
+        return stats[self.squared_weight_stat] * (rates * (1 - rates)).sum(axis=0)
 
     def is_one_class(self, stats: np.ndarray) -> bool:
         """Of one group of rows."""
@@ -166,15 +175,37 @@ class ClassSums(SumLayout):
 @dataclass(frozen=True)
 class NumericSums(SumLayout):
     target_power = (1, 1)
+    spread_powers = ((2, 1), (2, 2))
     # The variance, and then the moments from which the significance test reads the tails.
-    node_only_powers = ((1, 2), (2, 2), (3, 3), (4, 4))
+    node_only_powers = ((1, 2), (3, 3), (4, 4))
+
+    @cached_property
+    def stat_count(self) -> int:
+        return len(self.bin_powers)
+
+    @cached_property
+    def _spread_stats(self) -> list[int]:
+        """Without weights, the first is the target's own stat."""
+        return [self.bin_powers.index(self._as_summed(power)) for power in self.spread_powers]
+
+    def stats(self, sums: np.ndarray) -> np.ndarray:
+        return sums[: self.stat_count, 0].astype(np.float64)
+
+    def squared_residuals(self, stats: np.ndarray) -> np.ndarray:
+        about_mean = self.recentred(stats, 0.0, self.means(stats)[0])
+        return np.maximum(about_mean[self._spread_stats[1]], 0)
 
     def residual_moments(self, sums: np.ndarray) -> np.ndarray:
         return np.array([self.sum_of(sums, (exponent, exponent)) for exponent in _MOMENTS])
 
     def recentred(self, stats: np.ndarray, old: Centres, new: Centres) -> np.ndarray:
+        shift = old - new
+        first, second = self._spread_stats
         moved = stats.copy()
-        moved[self.target_stats] += (old - new) * stats[self.weight_stat]
+        moved[self.target_stats] += shift * stats[self.weight_stat]
+        moved[first] = stats[first] + shift * stats[self.squared_weight_stat]
+        # (d + shift)**2 = d**2 + shift * (d + (d + shift))
+        moved[second] += shift * (stats[first] + moved[first])
         return moved
 
     def own_centres(self, stats: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from frametree.errors import ParameterError, suggestion
-from frametree.targets.families import Classes, Prices, SquaredError, TargetFamily
+from frametree.targets.families import Classes, Poisson, Prices, SquaredError, TargetFamily
 from frametree.targets.summary import Label, Summary
 
 
@@ -24,10 +24,13 @@ class Target:
     amounts: tuple[str, ...] = ()  # The columns that each summary totals.
     # How many times the groups multiply the variance of the target's mean. 1 without groups.
     design_effect: float = 1.0
+    poisson: bool = False  # Whether it is a count, predicted as a rate.
 
     @cached_property
     def family(self) -> TargetFamily:
-        return Classes(self.classes, self.prices) if self.classes else SquaredError()
+        if self.classes:
+            return Classes(self.classes, self.prices)
+        return Poisson() if self.poisson else SquaredError()
 
     @property
     def is_yes_no(self) -> bool:

@@ -134,7 +134,8 @@ def test_merging_same_decisions_changes_no_prediction_and_leaves_none_to_merge()
     ("kind", "table"), [(FrameTreeClassifier, classes), (FrameTreeRegressor, numbers)]
 )
 def test_each_method_beats_no_pruning_and_reports_on_all_the_rows(kind, table, method):
-    frame, later = table(0, 1_500).with_columns(w=1.0 + pl.col("age") % 3), table(1)
+    frame = table(0, 1_500).with_columns(w=1.0 + pl.col("age") % 3)
+    later = table(1).with_columns(w=1.0)
     whole = kind.cart().fit(frame, "y", "w")
     tree = kind.cart(**method).fit(frame, "y", "w")
     assert 2 < tree.get_n_leaves() < whole.get_n_leaves() / 2

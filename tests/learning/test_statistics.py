@@ -95,8 +95,9 @@ def test_categories_pay_no_more_than_the_test_of_all_of_them_apart():
 def test_the_steps_across_columns_are_scipys(seed):
     p_values = np.random.default_rng(seed).random((3, 9)) ** 4
     expected = stats.false_discovery_control(p_values, axis=1)
-    with_gaps = np.insert(p_values, [2, 5], np.inf, axis=1)
-    assert np.delete(benjamini_hochberg(with_gaps), [2, 6], axis=1) == pytest.approx(expected)
+    with_gaps = np.insert(np.log(p_values), [2, 5], np.inf, axis=1)
+    adjusted = np.delete(benjamini_hochberg(with_gaps), [2, 6], axis=1)
+    assert np.exp(adjusted) == pytest.approx(expected)
 
 
 def test_p_values_allow_for_the_other_columns():

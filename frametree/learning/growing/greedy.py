@@ -6,13 +6,14 @@ those within the budget go on: later ones can push a split out of the budget, bu
 """
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from frametree.learning.growing import lookahead
 from frametree.learning.growing.dividing import divide
+from frametree.learning.limits import Limits
 from frametree.learning.nodes import CountedNodes, NodeBatch, children_of, count, parent_of
 from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
@@ -27,6 +28,7 @@ class Growth:
     splits: Mapping[int, SplitCandidate]  # Every split that was made, though some were undone.
     stops: Mapping[int, Stop]  # Why a node that was searched is a leaf. It undoes any split.
     ends: Sequence[NodeBatch]  # The nodes that were never divided.
+    limits: Limits  # With the floor on gain that the finished tree came to.
 
     def is_branch(self, path: int) -> bool:
         return path in self.splits and path not in self.stops
@@ -43,8 +45,14 @@ class _Step:
     children: list[NodeBatch]
 
 
-def grow(search: SplitSearch, start: CountedNodes, budget: int | None = None) -> Growth:
-    """Grow below the `start` nodes, with at most `budget` splits among them all."""
+def grow(
+    search: SplitSearch, start: CountedNodes, budget: int | None = None, explained: float = 0.0
+) -> Growth:
+    """Grow below the `start` nodes, with at most `budget` splits among them all.
+
+    `explained` is the gain of any splits above them.
+    """
+    search = search.once_explained(explained)
     splits: dict[int, SplitCandidate] = {}
     stops: dict[int, Stop] = {}
     on_trial: dict[int, Stop] = {}
@@ -62,17 +70,30 @@ def grow(search: SplitSearch, start: CountedNodes, budget: int | None = None) ->
         level = NodeBatch.joined(children)
         purity = search.counter.layout.purity_of_stats(level.stats)
         goes_on = search.limits.may_search(level.depths, level.rows, purity)
+        kept: Collection[int] = splits
         if budget is not None:
             kept, beyond = _best_first(splits, start.nodes.paths, budget)
             stops |= {path: splits[path].as_stop("max_leaf_nodes") for path in beyond}
             goes_on &= [parent_of(path) in kept for path in level.paths]
+        search = search.once_explained(explained + sum(splits[path].gain for path in kept))
         ends.append(_without_parents(level.take(~goes_on)))
         steps = _split_level(search, level.take(goes_on))
 
-    growth = Growth(splits, stops, ends)
-    for path in sorted(on_trial, reverse=True):  # Children before their parents.
+    return _without_idle_splits(Growth(splits, stops, ends, search.limits), on_trial)
+
+
+def _without_idle_splits(growth: Growth, on_trial: Mapping[int, Stop]) -> Growth:
+    """Undo splits that were on trial, or are below the final floor, unless they lead to others."""
+    floor = growth.limits.impurity_decrease * growth.limits.root_weight
+    idle = dict(on_trial)
+    if growth.limits.highest_decrease is not None:
+        weak = {path: each for path, each in growth.splits.items() if each.gain < floor}
+        idle |= {path: each.as_stop("min_impurity_decrease") for path, each in weak.items()}
+    stops = dict(growth.stops)
+    growth = replace(growth, stops=stops)
+    for path in sorted(idle, reverse=True):  # Children before their parents.
         if growth.is_branch(path) and not any(map(growth.is_branch, children_of(path))):
-            stops[path] = on_trial[path]
+            stops[path] = idle[path]
     return growth
 
 

@@ -1,17 +1,21 @@
 """The start of every growth: the root's counts, and the prices and limits that follow from them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from frametree.counting.bins import Binning
 from frametree.counting.nodes import NodeCounter
 from frametree.counting.source import CountSource
 from frametree.counting.subsets import RowSubset
 from frametree.errors import ColumnError
+from frametree.frames.columns import MOST_VALUES, NUMBERS, Column
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import ROOT, CountedNodes, count_new
 from frametree.learning.prices import prices_of
 from frametree.learning.settings import Settings
+from frametree.learning.splitting.dispersion import estimate_design_effects
 from frametree.learning.splitting.search import SplitSearch
 from frametree.targets.sums import ROWS
 from frametree.tree.target import Target
@@ -26,6 +30,19 @@ class Start:
     @property
     def class_rows(self) -> np.ndarray:
         return self.root.sums[ROWS, :, 0]
+
+    def columns(self, tested: Collection[str]) -> tuple[Column, ...]:
+        """Every column. A `tested` column of few numbers lists them, for the words to name."""
+        survey = self.search.counter.survey
+        columns = []
+        for bins, offset in zip(survey.bins, survey.offsets.tolist(), strict=True):
+            column = bins.column
+            if column.name in tested and bins.binning is Binning.VALUES and column.kind in NUMBERS:
+                rows = self.root.histograms[ROWS, 0, offset : offset + len(bins.highs)]
+                if len(values := bins.highs[rows > 0].tolist()) <= MOST_VALUES:
+                    column = replace(column, values=tuple(value + 0 for value in values))
+            columns.append(column)
+        return tuple(columns)
 
 
 def count_root(source: CountSource, subset: RowSubset, target: Target, settings: Settings) -> Start:
@@ -45,4 +62,7 @@ def count_root(source: CountSource, subset: RowSubset, target: Target, settings:
     limits = Limits.resolve(
         settings, source.survey, family, impurity, summary, class_rows=root.sums[ROWS, :, 0]
     )
-    return Start(root, target, SplitSearch(counter, family, impurity, limits))
+    design_effects = getattr(source.survey, "design_effects", None)
+    if design_effects is None:
+        design_effects = estimate_design_effects(root, source.survey)
+    return Start(root, target, SplitSearch(counter, family, impurity, limits, design_effects))

@@ -9,7 +9,7 @@ from frametree.errors import ParameterError
 from frametree.learning.criteria import node_weights_and_masses
 from frametree.learning.pruning.joining import joined, protected_branches, what_would_be_lost
 from frametree.tree.model import Stop, Tree
-from frametree.tree.splits import InSet, Threshold
+from frametree.tree.splits import InSet, Split, Threshold
 from frametree.tree.target import Label
 
 
@@ -127,6 +127,15 @@ def _too_few_rules(tree: Tree, rules: int, protected: set[int]) -> ParameterErro
     )
 
 
+def direction_of(tree: Tree, split: Split, directions: Mapping[str, int]) -> int:
+    """1 if the right side's mean must not be the lower, -1 if the left's, and else 0."""
+    direction = directions.get(split.column, 0)
+    if isinstance(split, InSet) and direction:
+        has_lowest = tree.column_named[split.column].levels[0] in split.levels
+        return direction if has_lowest else -direction
+    return direction if isinstance(split, Threshold) else 0
+
+
 def out_of_order(tree: Tree, directions: Mapping[str, int]) -> int | None:
     """A branch to cut because the means below it break a monotonic constraint, if there is one."""
 
@@ -138,10 +147,7 @@ def out_of_order(tree: Tree, directions: Mapping[str, int]) -> int | None:
         lambda _, a, b: (min(a[0], b[0], key=mean), max(a[1], b[1], key=mean)),
     )
     for index, split in tree.branches():
-        direction = directions.get(split.column, 0)
-        if isinstance(split, InSet) and direction:
-            direction *= 1 if tree.column_named[split.column].levels[0] in split.levels else -1
-        if direction and isinstance(split, Threshold | InSet):
+        if direction := direction_of(tree, split, directions):
             lower, upper = tree.children(index)[::direction]
             pair = ends[lower][1], ends[upper][0]
             if mean(pair[0]) > mean(pair[1]):

@@ -14,15 +14,31 @@ _EVERY_SET_UP_TO: Final = 8
 _EVERY_SET_IF_EXACT: Final = 12
 _STATS_AT_ONCE: Final = 1 << 20  # Bounds the memory for those sets.
 _POWER_STEPS: Final = 6  # Enough to order the categories, which needs only a rough direction.
+_STANDS_OUT: Final = 4  # Chi-square: two standard errors from the node's rate.
 _TINY: Final = 1e-300
 
 
-def with_categories_ordered(cuts: CandidateCuts, scorer: Scorer) -> CandidateCuts:
+def with_categories_ordered(
+    cuts: CandidateCuts, scorer: Scorer, design_effects: np.ndarray
+) -> CandidateCuts:
+    """With the significance gate on, thin categories are first pooled with the rare ones."""
+    if not cuts.has_many_sets.any():
+        return cuts
+    priors = np.zeros(len(cuts.segments))
+    if scorer.limits.settings.significance is not None:
+        segments = cuts.has_many_sets.nonzero()[0]
+        priors[segments], is_thin = _credibility(cuts.only(segments), scorer, design_effects)
+        if is_thin.any():
+            cuts = cuts.pooled(cuts.bins_of(segments)[is_thin])
+
     segments = cuts.has_many_sets.nonzero()[0]
     if not len(segments):
         return cuts
     categories = cuts.only(segments)
-    keys = _relative_rates(categories, scorer)
+    excess, weights = _excess_and_weights(categories, scorer)
+    along = excess[-1] if len(excess) <= 2 else _principal_component(categories, excess, weights)
+    # Each category's rate less its node's, pulled towards zero by as much as could be chance.
+    keys = along / (weights + categories.for_each_bin(priors[segments]))
     lengths = categories.lengths
     for length in set(lengths[lengths <= _every_set_up_to(scorer)].tolist()):
         _put_best_sets_first(categories, length, scorer, keys)
@@ -49,24 +65,40 @@ def _every_set_up_to(scorer: Scorer) -> int:
     return _EVERY_SET_IF_EXACT if has_many_classes or limits_leaves else 0
 
 
-def _relative_rates(categories: CandidateCuts, scorer: Scorer) -> np.ndarray:
-    """Each category's rate less its node's. Of many classes, their first principal component."""
+def _excess_and_weights(categories: CandidateCuts, scorer: Scorer) -> tuple[np.ndarray, np.ndarray]:
+    """By [class, category], how far its total is above its fair share; and its weight."""
     impurity = scorer.impurity
     weights = impurity.weights(categories.stats)
     node_rates = (impurity.totals(scorer.nodes.stats) / scorer.weights)[:, categories.nodes]
-    excess = impurity.totals(categories.stats) - weights * categories.for_each_bin(node_rates)
-    along = excess[-1] if len(excess) <= 2 else _principal_component(categories, excess, weights)
-    if scorer.limits.settings.significance is None:
-        return along / weights
+    return impurity.totals(categories.stats) - weights * categories.for_each_bin(
+        node_rates
+    ), weights
 
-    prior = prior_weights(
-        between=categories.segment_sums((excess**2).sum(axis=0) / weights),
-        squared_error=impurity.squared_errors(scorer.counted.sums)[categories.nodes],
+
+def _credibility(
+    categories: CandidateCuts, scorer: Scorer, design_effects: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each segment's prior weight, and whether each category is thin.
+
+    A thin category has less weight than the prior, and a rate that could be the node's own. On
+    which side it fell would be chance, so no rule may name it.
+    """
+    excess, weights = _excess_and_weights(categories, scorer)
+    squares = (excess**2).sum(axis=0) / weights
+    squared_error = scorer.impurity.squared_errors(scorer.counted.sums)[categories.nodes]
+    node_stats = scorer.nodes.stats[:, categories.nodes]
+    layout = scorer.layout
+    rows = node_stats[layout.weight_stat] ** 2 / node_stats[layout.squared_weight_stat]
+    rows /= design_effects[categories.columns]
+    priors = prior_weights(
+        between=categories.segment_sums(squares),
+        squared_error=squared_error,
         categories=categories.lengths,
-        rows=scorer.nodes.rows[categories.nodes],
+        rows=rows,
         weight=scorer.weights[categories.nodes],
     )
-    return along / (weights + categories.for_each_bin(prior))
+    could_be_chance = squares < categories.for_each_bin(_STANDS_OUT * squared_error / rows)
+    return priors, could_be_chance & (weights < categories.for_each_bin(priors))
 
 
 def prior_weights(

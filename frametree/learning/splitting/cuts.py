@@ -32,6 +32,7 @@ class CandidateCuts:
     nodes: np.ndarray
     columns: np.ndarray
     missing: np.ndarray  # The stats of its missing values.
+    pooled_away: np.ndarray  # Its categories that have no bin, as they were pooled with others.
     # Once some bins are open: what they hold by column, and each bin's place in that.
     contents: Mapping[int, BinContents] = field(default_factory=dict)
     content_places: np.ndarray | None = None
@@ -61,6 +62,7 @@ class CandidateCuts:
             nodes=nodes,
             columns=columns,
             missing=flat.take(missing_origins[segments], axis=1),
+            pooled_away=np.zeros(len(segments), np.intp),
         )
 
     @cached_property
@@ -111,6 +113,37 @@ class CandidateCuts:
             nodes=self.nodes[segments],
             columns=self.columns[segments],
             missing=self.missing.take(segments, axis=1),
+            pooled_away=self.pooled_away[segments],
+        )
+
+    @cached_property
+    def _other_origins(self) -> np.ndarray:
+        """For each segment of categories, the origin of its bin for "any other value"."""
+        return self.nodes * self.survey.bin_count + self.survey.missing_bins[self.columns] - 1
+
+    def others_are_before(self, segments: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+        """Whether the bin for "any other value" is on the left of a cut of each segment."""
+        bins = self.bins_of(segments)
+        owners = np.arange(len(segments)).repeat(self.lengths[segments])
+        is_other = self.origins[bins] == self._other_origins[segments][owners]
+        return np.bincount(owners, is_other & (bins <= cuts[owners]), len(segments)) > 0
+
+    def pooled(self, bins: np.ndarray) -> "CandidateCuts":
+        """With some bins of categories added to their segment's bin for "any other value"."""
+        origins = self.origins.copy()
+        origins[bins] = self._other_origins[self.segments_of(bins)]
+        order = origins.argsort(kind="stable")
+        origins = origins[order]
+        firsts = np.append(True, origins[1:] != origins[:-1]).nonzero()[0]
+        starts = firsts.searchsorted(self.starts)
+        lengths = np.diff(starts, append=len(firsts))
+        return replace(
+            self,
+            stats=np.add.reduceat(self.stats.take(order, axis=1), firsts, axis=1),
+            origins=origins[firsts],
+            starts=starts,
+            lengths=lengths,
+            pooled_away=self.lengths - lengths,
         )
 
     def cumulative(self) -> np.ndarray:

@@ -108,7 +108,7 @@ class Scorer:
             return by_node.take(nodes, axis=-1).repeat(lengths, axis=-1)
 
         whole = for_each_cut(self.nodes.stats)
-        centres = for_each_cut(self.nodes.centres) if self.layout.has_deviations else None
+        centres = for_each_cut(self.nodes.centres) if self.layout.has_deviations else 0.0
         gains = self.impurity.gain(left, whole, centres)
 
         is_barred = left[ROWS] < limits.leaf_rows

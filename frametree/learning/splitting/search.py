@@ -64,6 +64,12 @@ class SplitSearch:
     family: TargetFamily
     impurity: Impurity
     limits: Limits
+    design_effects: (
+        np.ndarray
+    )  # For each column, how many rows tell as much as one independent row.
+
+    def once_explained(self, gain: float) -> "SplitSearch":
+        return replace(self, limits=self.limits.once_explained(gain))
 
     @_quietly
     def best_splits(
@@ -108,22 +114,24 @@ class SplitSearch:
         return cuts.only(drawn_columns(cuts, paths, self.limits.columns_tried, seed))
 
     def _score(self, cuts: CandidateCuts, scorer: Scorer, is_tested: bool) -> Scores:
-        scores = scorer.score(with_categories_ordered(cuts, scorer))
+        scores = scorer.score(with_categories_ordered(cuts, scorer, self.design_effects))
         if self.limits.settings.exact:
             return refined_exactly(self.counter, scores, each_column=is_tested)
         return scores
 
     def _test(self, scores: Scores, is_tested: bool, searches: int) -> _Verdicts:
         level = self.limits.settings.significance
-        evidence = weigh_evidence(scores, self.family, searches) if is_tested else None
+        evidence = None
+        if is_tested:
+            evidence = weigh_evidence(scores, self.family, self.design_effects, searches)
         if evidence is None or level is None:
             is_significant = scores.has_cut
             merits = scores.best_gains
         else:
-            is_significant = evidence.p_values <= level
+            is_significant = evidence.log_p_values <= np.log(level)
             merits = scores.best_gains - np.where(scores.has_cut, evidence.gains_by_chance, 0)
         found = standings(scores, is_significant, self._least_gains(scores))
-        return _Verdicts(found, merits, evidence.p_values if evidence else None)
+        return _Verdicts(found, merits, np.exp(evidence.log_p_values) if evidence else None)
 
     def _least_gains(self, scores: Scores) -> np.ndarray:
         """For each segment."""
@@ -185,8 +193,12 @@ class SplitSearch:
         segments = segments[cuts.can_divide[segments]]
         if not len(segments):
             return "no_cut"
+        is_gated = self.limits.settings.significance is not None
+        if is_gated and scorer.score(cuts.only(segments)).has_cut.any():
+            return "significance"  # The only cuts were among categories too thin to name.
         for name, limits in self.limits.relaxed_in_turn():
             freer = replace(scorer, limits=limits)
-            if freer.score(with_categories_ordered(cuts.only(segments), freer)).has_cut.any():
+            ordered = with_categories_ordered(cuts.only(segments), freer, self.design_effects)
+            if freer.score(ordered).has_cut.any():
                 return name
         return "min_samples_leaf"

@@ -17,6 +17,7 @@ _NEW_IN_TARGET: Final[Plain] = {
     "exposure_column": None,
     "amounts": [],
     "design_effect": 1.0,
+    "poisson": False,
 }
 _NEW_IN_SUMMARY: Final[Plain] = {"squared_weights": None, "amounts": [], "exposure": None}
 _NEW_IN_COLUMN: Final[Plain] = {"values": []}

@@ -61,6 +61,7 @@ TARGET: Final = record(
         "exposure_column": optional(TEXT),
         "amounts": sequence(TEXT),
         "design_effect": NUMBER,
+        "poisson": FLAG,
     },
 )
 
