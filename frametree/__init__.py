@@ -21,7 +21,9 @@ from frametree.reports.diagnostics.profile import Profile
 from frametree.reports.diagnostics.trials import Curve
 from frametree.reports.formats.display import Report
 from frametree.reports.monitoring.changes import Changes
+from frametree.reports.monitoring.comparison import Comparison
 from frametree.reports.monitoring.drift import Drift
+from frametree.reports.rules.gains import Gains
 from frametree.reports.rules.policy import Policy
 from frametree.reports.rules.rule_table import RuleTable
 from frametree.sql.verifying.verification import Verification
@@ -30,6 +32,7 @@ __all__ = [
     "Changes",
     "ColumnError",
     "ColumnTypeError",
+    "Comparison",
     "Curve",
     "Draft",
     "Drift",
@@ -38,6 +41,7 @@ __all__ = [
     "FrameTreeError",
     "FrameTreeRegressor",
     "FrameTreeWarning",
+    "Gains",
     "ModelFileError",
     "ParameterError",
     "Policy",

@@ -8,6 +8,7 @@ from frametree.estimators.deciding import Deciding
 from frametree.estimators.diagnosing import Diagnosing
 from frametree.estimators.editing import Editing
 from frametree.estimators.explaining import Explaining
+from frametree.estimators.monitoring import Monitoring
 from frametree.estimators.predicting import Predicting
 from frametree.estimators.reporting import Reporting
 from frametree.estimators.saving import Saving
@@ -17,7 +18,7 @@ from frametree.estimators.sql_exports import SqlExports
 # The dataclass writes only `__init__`. Comparing and printing stay scikit-learn's.
 @dataclass(kw_only=True, eq=False, repr=False)
 class FrameTree(
-    Predicting, Reporting, Deciding, SqlExports, Saving, Editing, Diagnosing, Explaining
+    Predicting, Reporting, Monitoring, Deciding, SqlExports, Saving, Editing, Diagnosing, Explaining
 ):
     """The parameters of both estimators. Each base is one group of methods.
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from frametree.estimators.fitted import FittedTree
-from frametree.reports.monitoring.drift import Drift, drift
 from frametree.reports.plots.bars import plot_importances
 from frametree.reports.plots.tree import plot_tree
 from frametree.reports.rules.outline import outline, outline_text
@@ -93,25 +92,6 @@ class Reporting(FittedTree):
         """
         view = View(self._tree(), names=names)
         return plot_importances(view, self.feature_importances_.tolist())
-
-    def drift(
-        self,
-        data: Any,
-        *,
-        positive: Label | None = None,
-        names: ByColumn = None,
-        units: ByColumn = None,
-    ) -> Drift:
-        """Compare new rows with the training rows: by rule, and by missing and unseen values.
-
-        `data` need not have the target; if it does, the rates are compared too. The other options
-        are those of `rules`.
-
-        >>> tree.drift(loans).psi
-        0.0
-        """
-        view = View(self._tree(), positive, names, units)
-        return drift(view, self._measure(data, need_target=False))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "n_features_in_"):

@@ -1,7 +1,7 @@
 """What a group of rows says about the target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
 
 Label = str | int | float | bool
@@ -23,6 +23,7 @@ class Summary:
     # Plain totals, which like `rows` take no notice of sample weights.
     amounts: tuple[tuple[float, ...], ...] = ()  # By [amount, class]. A number is one class.
     exposure: float | None = None
+    class_rows: tuple[int, ...] = ()  # Only with sample weights: otherwise the rates give them.
 
     @classmethod
     def of_classes(
@@ -45,6 +46,22 @@ class Summary:
         bias = sum((own - given) ** 2 for own, given in zip(self.means, means, strict=True))
         return self.weight * (self.variance + bias)
 
+    def without_target(self) -> "Summary":
+        """The same rows, as if their outcomes were not known."""
+        amounts = tuple((sum(by_class),) for by_class in self.amounts)
+        return replace(self, means=(), variance=0.0, amounts=amounts, class_rows=())
+
+    def emptied(self) -> "Summary":
+        """The summary of no rows, in the shape of this one."""
+        return Summary(
+            rows=0,
+            weight=0.0,
+            means=(0.0,) * len(self.means),
+            variance=0.0,
+            amounts=tuple((0.0,) * len(by_class) for by_class in self.amounts),
+            exposure=None if self.exposure is None else 0.0,
+        )
+
     def __add__(self, other: "Summary") -> "Summary":
         if not self.weight or not other.weight:
             return self if self.weight else other
@@ -65,6 +82,7 @@ class Summary:
                 for ours, theirs in zip(self.amounts, other.amounts, strict=False)
             ),
             exposure=_sum_if_known(self.exposure, other.exposure),
+            class_rows=tuple(map(add, self.class_rows, other.class_rows)),
         )
 
 

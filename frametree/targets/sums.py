@@ -11,7 +11,7 @@ of a group of rows is worked out from. Both add and subtract.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Final
 
@@ -169,7 +169,10 @@ class ClassSums(SumLayout):
     def summary(self, sums: np.ndarray, centre: float) -> Summary:
         rows = int(sum(sums[ROWS].tolist()))
         weights = self.sum_of(sums, _WEIGHT).tolist()
-        return Summary.of_classes(rows, weights, self._squared_weights(sums))
+        summary = Summary.of_classes(rows, weights, self._squared_weights(sums))
+        if not self.weighted:
+            return summary
+        return replace(summary, class_rows=tuple(map(int, sums[ROWS].tolist())))
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from frametree.tree.target import Summary
+
+K = TypeVar("K")
+V = TypeVar("V", int, Summary)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,3 +20,20 @@ class Measurement:
     # By rule, the rows whose outcome is not known yet, if such rows were allowed. They are not in
     # `by_rule`, and their `means` are empty.
     unknown: Mapping[int, Summary] = field(default_factory=dict)
+
+    def all_rows(self, rule: int) -> Summary:
+        """A rule's rows, whether or not their outcome is known. Its `means` are empty."""
+        rows = self.by_rule[rule].without_target()
+        return rows + self.unknown[rule] if rule in self.unknown else rows
+
+    def __add__(self, other: "Measurement") -> "Measurement":
+        return Measurement(
+            _added(self.by_rule, other.by_rule),
+            _added(self.missing, other.missing),
+            _added(self.unnamed, other.unnamed),
+            _added(self.unknown, other.unknown),
+        )
+
+
+def _added(first: Mapping[K, V], second: Mapping[K, V]) -> dict[K, V]:
+    return {key: value + second[key] for key, value in first.items()}

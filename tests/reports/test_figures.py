@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from frametree import FrameTreeClassifier
+from frametree import FrameTreeClassifier, FrameTreeRegressor
 from frametree.reports.rules.figures import Figures, HoldoutCheck, check_holdout
 from frametree.targets.inference import p_values_of_rates
 from frametree.tree.target import Target
@@ -111,6 +111,23 @@ def weighted_rows(rng, rows, kind):
     rate = 0.1 + 0.15 * x
     y = rng.random(rows) < rate if kind is FrameTreeClassifier else rng.normal(3 * rate)
     return pl.DataFrame({"x": x, "y": y, "w": rng.lognormal(size=rows)})
+
+
+@pytest.mark.parametrize("kind", [FrameTreeClassifier, FrameTreeRegressor])
+def test_uneven_weights_give_few_false_marks_and_true_intervals(kind):
+    rng, marked, covered = np.random.default_rng(0), 0, []
+    for _ in range(40):
+        tree = kind.cart().fit(weighted_rows(rng, 4_000, kind), "y", "w")
+        holdout = weighted_rows(rng, 4_000, kind)
+        rules = tree.rules(holdout).to_frame()
+        marked += rules["holdout_check"].str.starts_with("did not hold").any()
+        x_of = dict(zip(tree.apply(holdout), holdout["x"], strict=True))
+        truth = 0.1 + 0.15 * np.array([x_of[rule] for rule in rules["rule"]])
+        suffix, truth = ("_True", truth) if kind is FrameTreeClassifier else ("", 3 * truth)
+        low, high = (rules[f"holdout_{end}{suffix}"].to_numpy() for end in ("low", "high"))
+        covered += list((low <= truth) & (truth <= high))
+    assert marked <= 4
+    assert 0.9 <= np.mean(covered) <= 0.99
 
 
 def test_shares_are_weighted():

@@ -1,125 +1,150 @@
 """How new rows differ from those that the tree was fitted on."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final
+from functools import reduce
+from operator import add
+from typing import TYPE_CHECKING, Final
 
-import numpy as np
 import polars as pl
 
-from frametree.errors import ColumnError
-from frametree.reports.formats.display import Report
-from frametree.reports.formats.fields import COUNT, PERCENT, SERIAL, Field, NumberStyle, ReportTable
-from frametree.reports.rules.figures import Figures, check_holdout, known, pick
-from frametree.reports.rules.scorecard import CONDITIONS, RULE
+from frametree.errors import ColumnError, ParameterError
+from frametree.reports.formats.fields import ReportTable
+from frametree.reports.monitoring import drift_tables
+from frametree.reports.monitoring.charts import plot_periods, plot_then_and_now
+from frametree.reports.monitoring.document import Contents, Document
+from frametree.reports.monitoring.period import ALARM_CHANCE, Period
+from frametree.reports.rules.scores import outcome_scorers, volume_scorers
+from frametree.reports.rules.totals import as_series
 from frametree.reports.rules.view import View, counted
-from frametree.targets.inference import Floats
 from frametree.tree.measurement import Measurement
-from frametree.tree.model import Tree
 
-# The bands that credit scoring customarily gives the index.
-_VERDICTS: Final = ((0.1, "stable"), (0.25, "a moderate shift"), (np.inf, "a large shift"))
-_PSI: Final = NumberStyle("z.3f", "0.000")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_NAMED_PERIODS: Final = 12
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Drift(Report):
-    """Each rule then and now, from `tree.drift(data)`.
+class Drift(Document):
+    """Whether rows and outcomes have shifted since training, from `tree.drift(data)`.
+
+    `to_frame()` has each rule then and now. With `by`, it has that column too, and each rule in
+    each period.
 
     Attributes:
-        psi: The population stability index of the rules' shares.
+        ok: False if the rows or the outcomes have shifted, over all rows or in any period.
+        psi: The population stability index of the rules' shares, over all rows.
+        periods: A frame with a line for each period, or one line if there is no `by`.
         columns: A frame of missing and unseen values, with a row for each column that a rule tests.
     """
 
+    ok: bool
     psi: float
+    periods: pl.DataFrame
     columns: pl.DataFrame
-    tables: tuple[ReportTable, ...]
+    _whole: Period
+    _by: str | None
+    _periods: Mapping[Hashable, Period]
 
-    def _tables(self) -> list[ReportTable]:
-        return list(self.tables)
+    def plot(self) -> "Figure":
+        """Plot the outcome and the shares by period or, with no `by`, each rule then and now.
+
+        >>> tree.drift(loans).plot().savefig("drift.png")
+        """
+        if self._by is None:
+            return plot_then_and_now(self._whole, self.title)
+        return plot_periods(self._periods, self._by, self.title)
 
 
-def drift(view: View, measurement: Measurement) -> Drift:
-    then, now, rules = view.training, view.measured(measurement), view.rules
-    if not now.overall.rows:
+def drift(view: View, measured: Mapping[Hashable, Measurement], by: str | None = None) -> Drift:
+    """`measured` has the rows of each value of the column `by`, or all of them under None."""
+    whole = Period(view, reduce(add, measured.values()))
+    if not whole.all_rows.overall.rows:
         raise ColumnError(
             "The table has no rows, so there is nothing to compare. Check its filter."
         )
-    terms = _stability_terms(then, now)
-    psi = float(terms.sum())
-    conditions = [view.wording.rule(rule.conditions, "\n") for rule in rules]
-    rate = "mean" if view.regression else "rate"
-    fields = {
-        "rule": Field(RULE, [rule.number for rule in rules], SERIAL),
-        "conditions": Field(CONDITIONS, conditions),
-        "prediction": Field("Prediction", [view.prediction_text(r.prediction) for r in rules]),
-        "rows_then": Field("Rows then", then.rows.tolist(), COUNT),
-        "rows_now": Field("Rows now", now.rows.tolist(), COUNT),
-        "share_then": Field("Share then", known(then.shares), PERCENT),
-        "share_now": Field("Share now", known(now.shares), PERCENT),
-        "psi": Field("PSI", known(terms), _PSI, bars=True),
-        f"{rate}_then": _rate_field(view, then, "then"),
-    }
-    notes = view.notes
-    if now.overall.means:
-        checks = check_holdout(then, now, view.focus)
-        fields[f"{rate}_now"] = _rate_field(view, now, "now")
-        fields["check"] = Field("Check", list(map(str, checks)), alerts=[c.failed for c in checks])
-        if any(check.failed for check in checks):
-            notes.append(f"A rule did not hold if its {rate} moved by more than chance explains.")
-    else:
-        notes.append(f"The new rows have no {view.tree.target.name}, so no {rate} now is known.")
-    frame = pl.DataFrame({name: list(field.values) for name, field in fields.items()}).with_columns(
-        conditions=pl.Series([view.wording.rule(rule.conditions) for rule in rules]),
-        prediction=pl.Series([rule.prediction for rule in rules], strict=False),
-    )
-    verdict = next(words for limit, words in _VERDICTS if psi < limit)
-    title = (
-        f"Population stability index {_PSI.show(psi)}: {verdict} "
-        f"({counted(then.overall.rows, 'row')} then, {now.overall.rows:,} now)"
-    )
-    columns = _column_counts(view.tree, measurement)
-    tables = [ReportTable(title, list(fields.values()), notes, view.warnings)]
+    periods = {} if by is None else _in_order(view, measured)
+    shifted = [key for key, period in periods.items() if not period.ok]
+    title = _verdict(whole, [whole, *periods.values()])
+    alerts = [*view.warnings, *whole.row_shifts, *whole.outcome_shifts]
+    if by is not None and shifted:
+        alerts.append(_shifted_periods(by, shifted, len(periods)))
+
+    scores = [scorer.on([view.training, whole.all_rows]) for scorer in volume_scorers(view)]
+    scores += [scorer.on([view.training, whole.outcomes]) for scorer in outcome_scorers(view)]
+    findings = [sentence for sentence in _findings(whole) if sentence not in alerts]
+
+    lines = drift_tables.period_fields(list(periods.values()) or [whole])
+    period_frame = pl.DataFrame(as_series(lines))
+    frame = drift_tables.rule_frame(list(periods.values()) or [whole], whole)
+    columns = drift_tables.column_counts(view.tree, whole.measurement)
+    tables: dict[str, ReportTable] = {}
+    if by is not None:
+        _check_name(by, [*frame.columns, *period_frame.columns])
+        keys = pl.Series(by, list(periods))
+        period_frame.insert_column(0, keys)
+        frame.insert_column(0, keys.gather(pl.int_range(len(frame), eager=True) // len(view.rules)))
+        tables["Periods"] = drift_tables.period_table(view, by, list(periods), lines)
+    tables |= drift_tables.rule_tables(whole)
     if columns.height:
-        tables.append(_column_table(view, columns))
-    return Drift(title, frame, tuple(notes), psi=psi, columns=columns, tables=tuple(tables))
+        tables["Columns"] = drift_tables.column_table(view, columns)
+
+    return Drift(
+        title,
+        frame,
+        (*alerts, *findings, *tables["Rules"].notes),
+        ok=whole.ok and not shifted,
+        psi=whole.psi,
+        periods=period_frame,
+        columns=columns,
+        _contents=Contents(alerts, findings, ("Then", "Now"), scores, tables),
+        _whole=whole,
+        _by=by,
+        _periods=periods,
+    )
 
 
-def _rate_field(view: View, figures: Figures, when: str) -> Field:
-    return Field(f"{view.measure} {when}", known(pick(figures.means, view.focus)), view.style)
+def _in_order(view: View, measured: Mapping[Hashable, Measurement]) -> dict[Hashable, Period]:
+    """The rows with no period come last. The periods share one chance of a false alarm."""
+    keys = sorted(measured, key=lambda key: (key is None, key))
+    return {key: Period(view, measured[key], ALARM_CHANCE / len(keys)) for key in keys}
 
 
-def _stability_terms(then: Figures, now: Figures) -> Floats:
-    # An empty rule would make the index infinite, so it counts as half a row.
-    before, after = (np.maximum(each.rows, 0.5) / each.overall.rows for each in (then, now))
-    # But half a row of a small table may be a larger share than the rule ever had.
-    emptied = np.where(now.rows == 0, np.minimum(after, before), after)
-    before = np.where(then.rows == 0, np.minimum(before, after), before)
-    return (emptied - before) * np.log(emptied / before)
-
-
-def _column_counts(tree: Tree, measurement: Measurement) -> pl.DataFrame:
-    rows = [
-        (
-            column.name,
-            column.missing_rows,
-            measurement.missing[column.name],
-            0 if column.missing_rows else measurement.missing[column.name],
-            column.rare_rows if column.categorical else None,
-            measurement.unnamed[column.name] if column.categorical else None,
+def _check_name(by: str, taken: Sequence[str]) -> None:
+    if by in taken:
+        raise ParameterError(
+            f"by={by!r} is also the name of a figure in the report. Rename that column."
         )
-        for column in tree.used_columns
-    ]
-    counts = ("missing_then", "missing_now", "newly_missing", "unseen_then", "unseen_now")
-    schema = {"column": pl.String, **dict.fromkeys(counts, pl.Int64)}
-    return pl.DataFrame(rows, schema, orient="row")
 
 
-def _column_table(view: View, columns: pl.DataFrame) -> ReportTable:
-    _, *counts = columns
-    fields = [Field("Column", [view.wording.name(each) for each in view.tree.used_columns])]
-    fields += [Field(c.name.replace("_", " ").capitalize(), c.to_list(), COUNT) for c in counts]
-    notes = [
-        "Newly missing: rows with no value in a column that always had one in training.",
-        "Unseen: rows whose category was absent from training, or too rare there to be named.",
-    ]
-    return ReportTable("Missing and unseen values", fields, notes)
+def _verdict(whole: Period, periods: Sequence[Period]) -> str:
+    rows = any(period.row_shifts for period in periods)
+    if any(period.outcome_shifts for period in periods):
+        verdict = "Rows and outcomes have shifted" if rows else "Outcomes have shifted"
+    elif whole.can_judge_outcomes:
+        verdict = "Rows have shifted; the rules hold" if rows else "Rows and outcomes are stable"
+    else:
+        outcomes = "no outcome is" if whole.outcomes is None else "too few outcomes are"
+        verdict = f"Rows {'have shifted' if rows else 'are stable'}; {outcomes} known yet"
+    own_title = whole.view.tree.vocabulary.title
+    return f"{own_title}: {verdict}" if own_title else verdict
+
+
+def _shifted_periods(by: str, shifted: Sequence[Hashable], count: int) -> str:
+    named = ", ".join(map(drift_tables.period_text, shifted[:_MOST_NAMED_PERIODS]))
+    more = " and more" if len(shifted) > _MOST_NAMED_PERIODS else ""
+    return f"{len(shifted):,} of {counted(count, 'period')} shifted: {by} {named}{more}."
+
+
+def _findings(whole: Period) -> list[str]:
+    """What is worth knowing whether or not anything has shifted."""
+    view = whole.view
+    findings = [whole.psi_sentence, *whole.outcome_notes]
+    failed = sum(check.failed for check in whole.checks)
+    if failed and not whole.outcome_shifts:
+        findings.append(
+            f"{failed:,} of {counted(len(view.rules), 'rule')} did not hold, but by too little or "
+            "on too few rows to call it a shift."
+        )
+    return findings

@@ -10,6 +10,7 @@ from frametree.reports.formats.plain import text_width, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 INK: Final = "#1f2933"
@@ -60,13 +61,24 @@ def new_figure(width: float, height: float, layout: str = "constrained") -> "Fig
     figure = figures.Figure((width, height), dpi=110, facecolor="white", layout=layout)
     import_extra("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(figure)
     # IPython learns to draw figures only when pyplot starts, which may never happen.
-    figure._repr_png_ = partial(_png, figure)
+    figure._repr_png_ = partial(as_png, figure)
     return figure
 
 
 def new_axes(width: float, height: float) -> "Axes":
     """The only axes of a new figure, sized in inches."""
-    axes = new_figure(width, height).add_subplot(facecolor="white")
+    return new_panels(width, height)[0]
+
+
+def new_panels(width: float, height: float, rows: int = 1, columns: int = 1) -> list["Axes"]:
+    """The axes of a new figure. Those above or beside each other share their axis."""
+    figure = new_figure(width, height)
+    grid = figure.subplots(rows, columns, sharex="col", sharey="row", squeeze=False)
+    return [_styled(axes) for axes in grid.flat]
+
+
+def _styled(axes: "Axes") -> "Axes":
+    axes.set_facecolor("white")
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(LINE)
     axes.set_prop_cycle(color=[BLUE, ORANGE, GREY])
@@ -78,18 +90,36 @@ def new_axes(width: float, height: float) -> "Axes":
     return axes
 
 
+def figure_of(axes: "Axes") -> "Figure":
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def as_percent(axis: "Axis") -> None:
+    axis.set_major_formatter(import_extra("matplotlib.ticker", "plot").PercentFormatter(1))
+
+
+def show_legend(axes: "Axes", **place: Any) -> None:
+    """A legend of the lines that were given a label, which may be a user's words."""
+    # Left to itself, matplotlib drops a label that starts with an underscore.
+    lines = [line for line in axes.lines if not str(line.get_label()).startswith("_child")]
+    legend = axes.legend(lines, [""] * len(lines), frameon=False, fontsize=FONT_SIZE, **place)
+    for text, line in zip(legend.get_texts(), lines, strict=True):
+        text.set(text=line.get_label(), **text_style())
+
+
 def show_warnings(axes: "Axes", warnings: Sequence[str]) -> None:
     """Put warnings between a figure's title and its first axes, and make room for them."""
     if not warnings:
         return
-    figure = axes.get_figure(root=True)
-    assert figure is not None
+    figure = figure_of(axes)
     text = fit_text(" ".join(warnings), 84, 8)
     figure.set_figheight(figure.get_figheight() + _LINE_INCHES * len(text.splitlines()))
     axes.set_title(text, color=ORANGE, size=FONT_SIZE, loc="right", **text_style())
 
 
-def _png(figure: "Figure") -> bytes:
+def as_png(figure: "Figure") -> bytes:
     picture = io.BytesIO()
     figure.savefig(picture, format="png")
     return picture.getvalue()

@@ -54,6 +54,31 @@ class Figures:
         """The weight of each class, or the weighted sum of a number."""
         return np.nan_to_num(self.means) * self.weights[:, None]
 
+    @cached_property
+    def has_ratios(self) -> bool:
+        """A ratio of means, or a share of their total, says nothing once a mean is negative."""
+        return not (self.means < 0).any()
+
+    @cached_property
+    def class_rows(self) -> Indices:
+        """Each row counts once, whatever its weight."""
+        counts = np.round(np.nan_to_num(self.means) * self.rows[:, None]).astype(np.int64)
+        for place, summary in enumerate(self.summaries):
+            if summary.class_rows:
+                counts[place] = summary.class_rows
+        return counts
+
+    @cached_property
+    def amounts(self) -> Floats:
+        """By [group, amount, class]."""
+        return np.array([summary.amounts for summary in self.summaries], dtype=np.float64)
+
+    @cached_property
+    def exposures(self) -> Floats:
+        """Without a column for it, each row has an exposure of 1."""
+        own = [each.rows if each.exposure is None else each.exposure for each in self.summaries]
+        return np.array(own, dtype=np.float64)
+
     def sample(self, focus: Indices | None = None) -> Sample:
         """What intervals and tests read: of every class, or of one class in each group."""
 
@@ -69,6 +94,7 @@ class Figures:
             weights=by_group(self.weights),
             effective_rows=by_group([summary.effective_rows for summary in self.summaries]),
             overall_mean=overall if focus is None else overall[focus],
+            design_effect=self.target.design_effect,
         )
 
     @cached_property

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final
 
-import numpy as np
 import polars as pl
 
 from frametree.reports.formats.fields import COUNT, PERCENT, RATIO, SERIAL, Field, ReportTable
@@ -17,7 +16,13 @@ from frametree.reports.rules.figures import (
     known,
     pick,
 )
-from frametree.reports.rules.totals import NamedFields, for_holdout, total_fields
+from frametree.reports.rules.totals import (
+    NamedFields,
+    as_series,
+    for_holdout,
+    frame_totals,
+    total_fields,
+)
 from frametree.reports.rules.view import View, counted
 from frametree.targets.inference import FEWEST_EVENTS, FEWEST_ROWS
 
@@ -39,8 +44,7 @@ class Scorecard:
 
     @property
     def has_lift(self) -> bool:
-        """A ratio of means says nothing once a mean can be negative."""
-        return not (self.view.training.means < 0).any()
+        return self.view.training.has_ratios
 
     @property
     def title(self) -> str:
@@ -179,9 +183,9 @@ class Scorecard:
             columns["captured"] = figures.captured(view.focus)
         if view.tree.target.weighted:
             columns["weight"] = figures.weights
-        for name, field in total_fields(view, figures, view.focus).items():
-            columns[name] = np.array([np.nan if each is None else each for each in field.values])
-        return [pl.Series(prefix + name, each, nan_to_null=True) for name, each in columns.items()]
+        series = [pl.Series(name, each, nan_to_null=True) for name, each in columns.items()]
+        series += as_series(frame_totals(view, figures, view.focus))
+        return [each.alias(prefix + each.name) for each in series]
 
 
 def check_field(checks: Sequence[HoldoutCheck]) -> Field:

@@ -1,28 +1,11 @@
 """What a reviewer should know about the tree as a whole: data, settings, scores and a guide."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Final
 
-import numpy as np
-
-from frametree.reports.formats.fields import COUNT, PERCENT, Field, NumberStyle
-from frametree.reports.rules.figures import Figures
+from frametree.reports.formats.fields import Field
 from frametree.reports.rules.scorecard import Scorecard
-from frametree.reports.rules.view import View
+from frametree.reports.rules.scores import Score, outcome_scorers, score_table, volume_scorers
 from frametree.targets.inference import FEWEST_EVENTS, FEWEST_ROWS
-from frametree.tree.scores import accuracy, mean_squared_error
-from frametree.tree.target import Summary
-
-_SCORE: Final = NumberStyle("z.3f", "0.000")
-
-
-@dataclass(frozen=True, slots=True)
-class Score:
-    name: str
-    meaning: str
-    style: NumberStyle
-    values: list[float | None]  # On the training rows, then on the holdout if there is one.
 
 
 def facts(card: Scorecard) -> dict[str, str]:
@@ -42,63 +25,14 @@ def score_columns(card: Scorecard) -> list[str]:
 
 
 def scores(card: Scorecard) -> list[Score]:
+    """Each has a value on the training rows, and then on the holdout if there is one."""
     view = card.view
     tables = [view.training] if card.holdout is None else [view.training, card.holdout]
-    found = [Score("Rows", "", COUNT, [table.overall.rows for table in tables])]
-
-    def add(name: str, meaning: str, style: NumberStyle, values: list[float | None]) -> None:
-        pairs = zip(tables, values, strict=True)
-        found.append(Score(name, meaning, style, [v if t.overall.rows else None for t, v in pairs]))
-
-    if not view.follows_prediction:
-        add(
-            view.measure, "Over all rows.", view.style, [t.overall.means[view.risk] for t in tables]
-        )
-    if view.regression:
-        errors = [mean_squared_error(view.tree, _by_rule(view, table)) for table in tables]
-        meaning = "How far a prediction usually is from the truth (root mean squared error)."
-        add("Typical error", meaning, view.style, [error**0.5 for error in errors])
-        meaning = "The part of the variation that the rules explain: 1 is all of it, 0 is none."
-        spreads = [table.overall.variance for table in tables]
-        pairs = zip(errors, spreads, strict=True)
-        add("R²", meaning, _SCORE, [1 - e / spread if spread else None for e, spread in pairs])
-        return found
-    meaning = "The share of rows that get the right prediction."
-    add("Accuracy", meaning, PERCENT, [accuracy(view.tree, _by_rule(view, t)) for t in tables])
-    common = int(np.argmax(view.overall.means))
-    meaning = f"The accuracy of always predicting {view.class_name(common)}."
-    add("Accuracy with no rules", meaning, PERCENT, [t.overall.means[common] for t in tables])
-    if not view.follows_prediction:
-        meaning = (
-            f"How often the rules rank a row of {view.class_name(view.risk)} above a row of "
-            "another class: 1 is always, 0.5 is a coin toss."
-        )
-        add("AUC", meaning, _SCORE, [_area_under_curve(view, table) for table in tables])
-    return found
+    return [scorer.on(tables) for scorer in (*volume_scorers(view), *outcome_scorers(view))]
 
 
 def score_fields(card: Scorecard) -> list[Field]:
-    found = scores(card)
-    figures = [
-        Field(heading, [score.style.show(score.values[position]) for score in found])
-        for position, heading in enumerate(score_columns(card))
-    ]
-    names, meanings = [each.name for each in found], [each.meaning for each in found]
-    return [Field("Score", names), *figures, Field("Meaning", meanings)]
-
-
-def _by_rule(view: View, figures: Figures) -> dict[int, Summary]:
-    return {rule.number: own for rule, own in zip(view.rules, figures.summaries, strict=True)}
-
-
-def _area_under_curve(view: View, figures: Figures) -> float | None:
-    """Rows are ranked by their rule's training rate; a pair that ties counts as a half."""
-    _, rank = np.unique(np.nan_to_num(view.training.means[:, view.risk]), return_inverse=True)
-    rates = np.nan_to_num(figures.means[:, view.risk])
-    hits = np.bincount(rank, figures.weights * rates)
-    others = np.bincount(rank, figures.weights * (1 - rates))
-    pairs = hits.sum() * others.sum()
-    return float(hits @ (np.cumsum(others) - others / 2) / pairs) if pairs else None
+    return score_table(scores(card), score_columns(card))
 
 
 def guide(card: Scorecard) -> Mapping[str, str]:

@@ -52,6 +52,10 @@ class View:
     def training(self) -> Figures:
         return Figures([rule.leaf.summary for rule in self.rules], self.tree.target)
 
+    def ranked(self) -> "View":
+        """The same tree in order of one class's rate, even if it has many classes."""
+        return self if self.figure.has_one_scale else View(self.tree, self.classes[self.risk])
+
     def measured(self, measurement: Measurement) -> Figures:
         return Figures([measurement.by_rule[rule.number] for rule in self.rules], self.tree.target)
 

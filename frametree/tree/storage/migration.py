@@ -19,7 +19,12 @@ _NEW_IN_TARGET: Final[Plain] = {
     "design_effect": 1.0,
     "poisson": False,
 }
-_NEW_IN_SUMMARY: Final[Plain] = {"squared_weights": None, "amounts": [], "exposure": None}
+_NEW_IN_SUMMARY: Final[Plain] = {
+    "squared_weights": None,
+    "amounts": [],
+    "exposure": None,
+    "class_rows": [],
+}
 _NEW_IN_COLUMN: Final[Plain] = {"values": []}
 _NEW_IN_NODE: Final[Plain] = {"kept": None, "action": None}
 _NEW_IN_STOP: Final[Plain] = {"withheld_column": None}

@@ -75,6 +75,7 @@ SUMMARY: Final = record(
         "squared_weights": optional(NUMBER),
         "amounts": sequence(sequence(NUMBER)),
         "exposure": optional(NUMBER),
+        "class_rows": sequence(WHOLE),
     },
 )
 
