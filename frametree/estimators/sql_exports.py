@@ -35,8 +35,8 @@ class SqlExports(FittedTree):
         """The tree as one SQL `CASE` expression.
 
         Args:
-            dialect: "duckdb", "sqlite", "postgres", "mysql", "clickhouse", "spark",
-                "databricks", "bigquery", "snowflake", "redshift", "sqlserver" or "trino".
+            dialect: "duckdb", "sqlite", "postgres", "mysql", "mariadb", "clickhouse", "spark",
+                "trino", "databricks", "bigquery", "snowflake", "redshift" or "sqlserver".
             output: "prediction", "rule", "probability", "action" (after `decide`), or "reason",
                 which is the conditions of the row's rule in words.
             positive: The class whose probability is wanted, unless the target is boolean or 0

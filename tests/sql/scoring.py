@@ -4,6 +4,7 @@ import polars as pl
 
 from frametree.estimators.sql_exports import SqlExports
 from frametree.frames.tables import as_table
+from frametree.sql.writing.names import output_names
 from frametree.tree.model import Tree
 from frametree.tree.outputs import all_outputs
 from frametree.tree.routing.rows import leaf_indices
@@ -27,8 +28,9 @@ def predicted(tree: Tree, frame: pl.DataFrame) -> list[tuple]:
 def scored(engine, tree: Tree, table: str, **options) -> list[tuple]:
     """The same from `to_select`, for a table that has a column `id`."""
     select = Model(tree).to_select(engine.name, table, **options)
-    names = ", ".join(engine.quoted(output.name) for output in all_outputs(tree))
-    return engine.execute(f"SELECT {names} FROM ({select}) AS scored ORDER BY id")
+    names = output_names([output.name for output in all_outputs(tree)], engine.dialect)
+    items = ", ".join(map(engine.quoted, names))
+    return engine.execute(f"SELECT {items} FROM ({select}) AS scored ORDER BY id")
 
 
 def load(engine, frame: pl.DataFrame) -> tuple[str, pl.DataFrame]:

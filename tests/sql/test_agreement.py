@@ -10,8 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from frametree.frames.columns import Column, Kind
+from frametree.sql.writing.case import CaseWriter
+from frametree.sql.writing.policy import policy_case
+from frametree.tree.outputs import predictions
+from frametree.tree.policy.lines import policy_lines
 from frametree.tree.splits import InSet, IsMissing, Threshold
-from tests.engines import only_on
+from tests.engines import on_every_engine, only_on
 from tests.random_trees import (
     SAMPLES,
     TARGETS,
@@ -34,6 +38,7 @@ def awkward_table(engine):
     return load(engine, random_rows(seed=0))
 
 
+@on_every_engine
 @pytest.mark.parametrize("seed", range(len(SAMPLES)))
 def test_random_trees(engine, seed):
     table, frame = awkward_table(engine)
@@ -44,9 +49,12 @@ def test_random_trees(engine, seed):
     assert scored(engine, tree, table, flat=True, exact_text=seed % 2 == 0) == expected
 
 
+@on_every_engine
 @pytest.mark.parametrize("seed", range(0, len(SAMPLES), 6))
 def test_every_check_passes_on_random_trees(engine, seed):
-    model, (table, frame) = Model(random_tree(seed, depth=6)), awkward_table(engine)
+    # Trino plans each cell of the made-up rows, which is slow.
+    model = Model(random_tree(seed, depth=3 if engine.name == "trino" else 6))
+    table, frame = awkward_table(engine)
     on_table = model.verify_sql(engine.connection, table)
     assert (on_table.rows, on_table.mismatches) == (frame.height, 0)
     on_probes = model.verify_sql(engine.connection)
@@ -55,12 +63,15 @@ def test_every_check_passes_on_random_trees(engine, seed):
     assert engine.execute(model.to_check_query(engine.name)) == []
 
 
+@on_every_engine
 def test_a_tree_deeper_than_engines_can_nest(engine):
-    tree, frame = deep_tree(1_000)
+    # The WebAssembly build of ZetaSQL has a small stack.
+    depth = 100 if engine.name == "bigquery" else 1_000
+    tree, frame = deep_tree(depth)
     table, frame = load(engine, frame)
     case = Model(tree).to_sql(engine.name, "rule")
     expected = [row[:1] for row in predicted(tree, frame)]
-    assert len(set(expected)) == 1_001
+    assert len(set(expected)) == depth + 1
     assert engine.execute(f"SELECT {case} FROM {table} ORDER BY id") == expected
 
 
@@ -83,13 +94,14 @@ def test_sqlite_has_room_for_the_longest_test_at_the_deepest_nesting(engine):
     assert engine.execute(f"{query} LIMIT 0") == []
 
 
+@on_every_engine
 @pytest.mark.parametrize("target", TARGETS, ids=lambda target: str(target.classes))
 def test_one_rule_and_each_type_of_label(engine, target):
     tree = tree_of([X], [None], target)
     table, frame = load(engine, pl.DataFrame({"x": [1.0, None]}))
     rows, expected = scored(engine, tree, table), predicted(tree, frame)
     assert rows == expected
-    # SQLite and MySQL have no boolean type of their own.
+    # SQLite, MySQL and MariaDB have no boolean type of their own.
     assert all(
         isinstance(a, int if b is bool(b) else type(b))
         for a, b in zip(rows[0], expected[0], strict=True)
@@ -97,6 +109,7 @@ def test_one_rule_and_each_type_of_label(engine, target):
     assert Model(tree).verify_sql(engine.connection).mismatches == 0
 
 
+@on_every_engine
 def test_each_text_matches_only_itself(engine):
     splits = [part for text in TEXTS for part in (InSet("x", frozenset({text}), False), None)]
     tree = tree_of([TEXT], [*splits, None])
@@ -106,6 +119,7 @@ def test_each_text_matches_only_itself(engine):
     assert len({row[0] for row in rows}) == len(TEXTS)
 
 
+@on_every_engine
 def test_a_float_tree_runs_on_integer_and_decimal_columns(engine):
     """pandas makes floats of integers that have gaps, and of money."""
     tree = stump(X, Threshold("x", 2.5, True))
@@ -165,6 +179,7 @@ def test_sqlite_moments_in_every_iso_layout(engine):
         assert Model(tree).verify_sql(engine.connection, table).mismatches == 0
 
 
+@on_every_engine
 def test_mapped_columns_an_alias_and_a_quoted_table(engine):
     model = Model(stump(X, Threshold("x", 1.5, False)))
     engine.load(pl.DataFrame({"Other Name": [1.0], "x": [2.0]}), "my loans")
@@ -183,3 +198,15 @@ def test_a_qualified_table(engine):
     model = Model(stump(X, Threshold("x", 1.5, False)))
     assert engine.execute(model.to_select(engine.name, table)) == [(2.0, 2, "right", 0.25, 0.75)]
     assert model.verify_sql(engine.connection, table).rows == 1
+
+
+@on_every_engine
+@pytest.mark.parametrize("seed", range(0, len(SAMPLES), 3))
+def test_policies_of_random_trees(engine, seed):
+    table, frame = awkward_table(engine)
+    tree = random_tree(seed, depth=4)
+    by_rule = predictions(tree).by_rule
+    lines = policy_lines(tree, by_rule, list(dict.fromkeys(by_rule.values())))
+    case = policy_case(lines, CaseWriter.of(tree, engine.name))
+    rows = engine.execute(f"SELECT {case} FROM {table} ORDER BY id")
+    assert rows == [row[1:2] for row in predicted(tree, frame)]

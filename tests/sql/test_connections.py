@@ -16,7 +16,7 @@ from frametree.errors import ParameterError, SourceError
 from frametree.frames.columns import Column, Kind
 from frametree.sql.reading.connections import connect
 from frametree.tree.splits import InSet
-from tests.engines import only_on
+from tests.engines import on_every_engine, only_on
 from tests.random_trees import TEXTS, stump
 from tests.sql.scoring import Model
 
@@ -26,10 +26,12 @@ MODEL = Model(
 )
 
 
+@on_every_engine
 def test_the_dialect_is_worked_out(engine):
     connection = connect(engine.connection)
     assert connection.dialect.name == engine.name
-    assert connection.fetch("SELECT 1 AS a, '5%% :b' AS b") == [(1, "5%% :b")]
+    if engine.name != "bigquery":  # Its driver always halves %%, so we never write that.
+        assert connection.fetch("SELECT 1 AS a, '5%% :b' AS b") == [(1, "5%% :b")]
 
 
 @only_on("clickhouse")
@@ -81,7 +83,7 @@ def test_it_only_reads():
         assert MODEL.verify_sql(connection, "t").rows == 1
 
 
-@only_on("sqlite", "postgres", "mysql")
+@only_on("sqlite", "postgres", "mysql", "mariadb")
 def test_sqlalchemy_engines_and_connections(engine, tmp_path):
     pool = sqlalchemy.create_engine(getattr(engine, "url", f"sqlite:///{tmp_path}/test.db"))
     assert MODEL.verify_sql(pool).mismatches == 0

@@ -12,6 +12,7 @@ import pytest
 from frametree.errors import ParameterError
 from frametree.frames.columns import Column, Kind
 from frametree.sql.dialects import DIALECTS
+from frametree.sql.writing.names import table_name
 from frametree.tree.splits import InSet
 from tests.random_trees import TEXTS, random_rows, random_tree, stump
 from tests.sql.scoring import Model, predicted
@@ -24,7 +25,7 @@ def test_rendering_gives_the_plain_select(dialect, name):
     model = Model(stump(column, InSet(name, frozenset(TEXTS), True), ("{{ 1 }}", "{#")))
     select = model.to_select(dialect, "t")
     template = jinja2.Template(model.to_dbt(dialect, "t"))
-    assert template.render(ref={"t": select.rpartition("FROM ")[2]}.get) == select
+    assert template.render(ref={"t": table_name("t", DIALECTS[dialect])}.get) == select
 
 
 def test_names_of_a_source_stay_names():

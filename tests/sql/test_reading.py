@@ -1,33 +1,36 @@
 """A table's column types and values come back from an engine as they went in."""
 
 from collections import Counter
-from dataclasses import replace
-from datetime import UTC, date, datetime, time
-from decimal import Decimal
 
 import polars as pl
 import pytest
 
 from frametree.errors import ColumnTypeError
 from frametree.frames.columns import Column, Kind, describe_dtype
-from frametree.sql.reading.connections import Connection, connect
+from frametree.sql.reading.connections import connect
 from frametree.sql.reading.fetching import as_series, decode, decode_all, fetch_expression
 from frametree.sql.reading.schema import describe
 from frametree.sql.writing.conditions import at_most, exact_text, is_missing
 from frametree.sql.writing.names import identifier
-from tests.engines import only_on
+from tests.engines import on_every_engine, only_on
 from tests.random_trees import TEXTS, random_rows
 from tests.sql.scoring import load
 
 
+@on_every_engine
 def test_kinds_and_values_of_every_column(engine):
     table, frame = load(engine, random_rows(seed=1, rows=300))
     connection = connect(engine.connection)
     schema = describe(connection, identifier(table, engine.dialect))
-    assert schema.names == tuple(frame.columns)
+    # Trino keeps every name in lower case.
+    assert schema.names == tuple(map(str.lower if engine.name == "trino" else str, frame.columns))
     columns = []
     for name, dtype in frame.schema.items():
         given, found = describe_dtype(name, dtype), schema.column(name)
+        if engine.name == "bigquery" and given.kind is Kind.DECIMAL and given.scale > 9:
+            # No frame can hold the 38 places of a BIGNUMERIC.
+            given = describe_dtype(name, pl.Float64())
+            frame = frame.with_columns(pl.col(name).cast(pl.String).cast(pl.Float64))
         assert (found.kind, found.float32) == (given.kind, given.float32), name
         columns.append(schema.read_as(name, given))
         assert columns[-1].zoned == given.zoned, name
@@ -42,6 +45,7 @@ def test_kinds_and_values_of_every_column(engine):
         assert found.to_physical().equals(expected.cast(found.dtype).to_physical()), column.name
 
 
+@on_every_engine
 def test_a_subquery_is_described(engine):
     table = engine.load(pl.DataFrame({"a": [1], "b": ["x"]}))
     schema = describe(connect(engine.connection), f"(SELECT b, a + 1 AS c FROM {table}) AS t")
@@ -57,6 +61,8 @@ def test_a_subquery_is_described(engine):
         ("mysql", "JSON_ARRAY(1)", "JSON"),
         ("clickhouse", "[1]", "Array"),
         ("spark", "array(1)", "array"),
+        ("trino", "ARRAY[1]", "array"),
+        ("bigquery", "b'a'", "BYTES"),
     ],
     indirect=["engine"],
 )
@@ -65,25 +71,6 @@ def test_an_unsupported_type_is_an_error_only_when_used(engine, value, type_name
     assert schema.column("a").kind is Kind.INTEGER
     with pytest.raises(ColumnTypeError, match=f"'b' has type {type_name}"):
         schema.column("b")
-
-
-@only_on("duckdb")
-def test_without_a_catalogue_kinds_are_read_from_values(engine):
-    frame = pl.DataFrame(
-        {
-            "float": [None, 1.5],
-            "decimal": [Decimal("1.50"), None],
-            "text": ["a", "b"],
-            "date": [date(2024, 1, 1), None],
-            "zoned": [datetime(2024, 1, 1, tzinfo=UTC), None],
-            "time": [time(9, 30), None],
-        }
-    )
-    table = engine.load(frame.with_columns(list=[1], empty=None))
-    schema = describe(Connection(engine.connection, replace(engine.dialect, catalog=None)), table)
-    assert schema.columns == {name: describe_dtype(name, t) for name, t in frame.schema.items()}
-    assert schema.unsupported["list"] == "list"
-    assert schema.read_as("empty", Column("x", Kind.DATE)).kind is Kind.DATE
 
 
 @only_on("duckdb", "postgres")
@@ -95,6 +82,7 @@ def test_infinite_dates_lie_beyond_all_others(engine):
     assert [decode(value, column) for value in row] == [1 - 2**31, -719_162, 2_932_896, 2**31 - 1]
 
 
+@on_every_engine
 def test_groups_of_exact_text(engine):
     table = engine.load(pl.DataFrame({"x": [*TEXTS, *TEXTS[:5], None]}))
     groups = f"(SELECT {exact_text('x', engine.dialect)} AS g FROM {table}) AS t"

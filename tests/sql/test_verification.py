@@ -18,7 +18,7 @@ from frametree.errors import (
 from frametree.frames.columns import Column, Kind
 from frametree.sql.dialects import DIALECTS
 from frametree.tree.splits import InSet, Threshold
-from tests.engines import only_on
+from tests.engines import on_every_engine, only_on
 from tests.random_trees import full_tree, stump, tree_of
 from tests.sql.scoring import Model
 
@@ -37,6 +37,7 @@ BREAKS = {
 }
 
 
+@on_every_engine
 @pytest.mark.parametrize(("pattern", "replacement", "culprit"), BREAKS.values(), ids=BREAKS)
 def test_broken_sql_is_reported(engine, pattern, replacement, culprit):
     broken = re.sub(pattern, replacement, MODEL.to_sql(engine.name, "rule"))
@@ -97,14 +98,24 @@ def test_a_case_blind_column_is_reported_and_exact_text_cures_it(engine):
     assert (cured.rows, cured.mismatches, cured.notes) == (3, 0, ())
 
 
-@only_on("mysql")
+@only_on("mysql", "mariadb")
 def test_mysql_is_exact_in_a_case_blind_latin1_column(engine):
     engine.execute(CASE_BLIND["mysql"])
     engine.execute("INSERT INTO blind VALUES ('é'), ('É'), ('e'), ('é ')")
     model = Model(stump(REGION, InSet("region", frozenset({"é"}), False)))
-    rows = engine.execute(f"SELECT {model.to_sql('mysql', 'rule')} FROM blind")
+    rows = engine.execute(f"SELECT {model.to_sql(engine.name, 'rule')} FROM blind")
     assert rows == [(1,), (2,), (2,), (2,)]
     assert model.verify_sql(engine.connection, "blind").notes == ()
+
+
+@only_on("trino")
+def test_trino_padded_text_is_reported_and_exact_text_cures_it(engine):
+    engine.execute("CREATE OR REPLACE VIEW padded AS SELECT CAST('north' AS CHAR(7)) AS region")
+    model = Model(stump(REGION, NORTH))
+    with pytest.warns(FrameTreeWarning, match="trailing spaces"):
+        assert model.verify_sql(engine.connection, "padded").mismatches == 1
+    cured = model.verify_sql(engine.connection, "padded", exact_text=True)
+    assert (cured.rows, cured.mismatches) == (1, 0)
 
 
 @only_on("postgres")
@@ -120,15 +131,29 @@ def test_postgres_enums_and_padded_text(engine):
     assert (result.mismatches, result.notes) == (0, ())
 
 
-@only_on("duckdb", "postgres", "clickhouse", "spark")
-def test_an_integer_tree_on_a_float_column_is_warned_of(engine):
+@only_on("duckdb", "postgres", "spark")
+@pytest.mark.parametrize("trained", [Column("n", Kind.INTEGER), Column("n", Kind.DECIMAL, 0)])
+def test_a_float_column_whose_nan_would_go_astray_is_refused(engine, trained):
+    model = Model(stump(trained, Threshold("n", 2, True)))
+    table = engine.load(pl.DataFrame({"n": [2.0, 2.5]}))
+    if engine.dialect.holds_nan(trained):
+        assert model.verify_sql(engine.connection, table).notes == ()
+        return
+    with pytest.raises(ColumnError, match=f"'n' was {trained.kind} in training and is float here"):
+        model.verify_sql(engine.connection, table)
+
+
+@only_on("clickhouse", "bigquery")
+def test_a_float_column_whose_nan_takes_the_right_branch_is_accepted(engine):
     model = Model(stump(Column("n", Kind.INTEGER), Threshold("n", 2, True)))
-    with pytest.warns(FrameTreeWarning, match="'n' was integer in training and is float here"):
-        result = model.verify_sql(engine.connection, engine.load(pl.DataFrame({"n": [2.0, 2.5]})))
-    assert result.mismatches == 0
+    table = engine.load(pl.DataFrame({"n": [2.0, 2.5, float("nan")]}))
+    result = model.verify_sql(engine.connection, table)
+    assert (result.rows, result.mismatches, result.notes) == (3, 0, ())
+    with pytest.raises(ColumnError, match="NaN"):
+        model.verify_sql(engine.connection, table, flat=True)
 
 
-@only_on("duckdb")
+@only_on("duckdb", "trino")
 def test_a_column_narrowed_since_training_is_reported(engine):
     model = Model(stump(AMOUNT, Threshold("amount", 0.1, False)))
     table = engine.load(pl.DataFrame({"amount": [0.1]}, {"amount": pl.Float32}))

@@ -27,7 +27,7 @@ from tests.random_trees import (
 )
 from tests.sql.scoring import Model
 
-ONLY_PARSED = ("databricks", "bigquery", "snowflake", "redshift", "sqlserver", "trino")
+ONLY_PARSED = ("databricks", "bigquery", "snowflake", "redshift", "sqlserver")
 AGE, INCOME = Column("age", Kind.INTEGER), Column("income", Kind.FLOAT)
 JOB = Column("job", Kind.TEXT, categorical=True)
 LOANS = Model(
@@ -157,7 +157,8 @@ def test_other_dialects_parse_and_name_the_right_columns(dialect, seed):
         select = parse(model.to_select(dialect, "risk.loans", columns=exact, **options), dialect)
         # For BigQuery, sqlglot splits a quoted name at its dots.
         named = {".".join(part.name for part in c.parts) for c in select.find_all(exp.Column)}
-        assert named == {c.name for c in tree.used_columns}
+        alias = "src." if dialect == "bigquery" else ""
+        assert named == {alias + c.name for c in tree.used_columns}
         assert len(select.expressions) == 3 + len(tree.target.classes)
     check = parse(model.to_check_query(dialect, output="prediction"), dialect)
     assert isinstance(check, exp.Select)
@@ -181,7 +182,7 @@ def test_other_dialects_read_back_each_text(dialect):
 def test_no_tool_finds_anything_to_replace_in_a_value(dialect):
     for text in TEXTS:
         written = text_literal(text, dialect_named(dialect))
-        assert written.isprintable()
+        assert all(c.isprintable() or (dialect == "redshift" and c > "\x7f") for c in written)
         assert not re.search(r"\{[{%#]|\$\{|%%|%\(|\\:|\W:\w", written)
 
 
@@ -264,7 +265,7 @@ def test_unusable_arguments():
     with pytest.raises(ParameterError) as caught:
         LOANS.to_sql("oracle")
     assert all(name in str(caught.value) for name in DIALECTS)
-    assert len(DIALECTS) == 12
+    assert len(DIALECTS) == 13
     with pytest.raises(ParameterError, match="Did you mean 'income'"):
         LOANS.to_sql("duckdb", columns={"incomes": "pay"})
     with pytest.raises(ParameterError, match="not a mapping"):

@@ -5,11 +5,13 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Final
 
-from frametree.errors import ParameterError, SourceError, listing
-from frametree.sql.dialects import DIALECTS, OTHER_NAMES, Dialect, dialect_named
-from frametree.sql.reading.drivers import Result, can_run_queries, comes_from, driver_of
+from frametree.errors import ParameterError, SourceError
+from frametree.sql.dialects import CHOICES, DIALECTS, OTHER_NAMES, Dialect, dialect_named
+from frametree.sql.reading.drivers import Result, can_run_queries, comes_from, dialect_of, driver_of
+from frametree.sql.reading.transactions import run_without_trace
 
 _LONGEST_CAUSE: Final = 600  # Engines often quote the whole query after the cause.
+_TWINS: Final = {"mysql": "mariadb", "postgres": "redshift"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,7 @@ class Connection:
     def run(self, sql: str) -> Result:
         try:
             with _driver_connection(self.given) as connection:
-                return driver_of(connection).run(connection, sql, self.dialect)
+                return run_without_trace(connection, driver_of(connection), self.dialect, sql)
         except Exception as error:
             # DuckDB reports Ctrl-C as an error of its own.
             if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
@@ -42,22 +44,31 @@ def connect(connection: Any, dialect: str | None = None) -> Connection:
     if isinstance(connection, Connection):
         connection, dialect = connection.given, dialect or connection.dialect.name
     if comes_from(connection, "sqlalchemy.engine.base"):
-        name = connection.dialect.name
-        found = name if name in DIALECTS or name in OTHER_NAMES else None
+        found = connection.dialect.name
     elif can_run_queries(connection):
-        found = driver_of(connection).dialect
+        found = dialect_of(connection)
     else:
         raise ParameterError(
             f"A {type(connection).__name__} is not a connection. Pass an open DB-API connection, "
             "a SQLAlchemy engine or connection, or a Spark session."
         )
-    if dialect is None and found is None:
+    if dialect is not None:
+        return Connection(connection, dialect_named(dialect))
+    if found not in DIALECTS | OTHER_NAMES:
         kind = type(connection)
         raise ParameterError(
             f"Cannot tell which SQL a {kind.__module__}.{kind.__name__} speaks. "
-            f"Pass dialect= one of {listing(DIALECTS)}."
+            f"Pass dialect= one of {CHOICES}."
         )
-    return Connection(connection, dialect_named(str(found) if dialect is None else dialect))
+    return _told_from_its_twin(Connection(connection, dialect_named(found)))
+
+
+def _told_from_its_twin(connection: Connection) -> Connection:
+    """Only the server knows which of two engines is behind a driver that serves both."""
+    twin = _TWINS.get(connection.dialect.name)
+    if twin and twin in str(connection.fetch("SELECT version()")).lower():
+        return Connection(connection.given, dialect_named(twin))
+    return connection
 
 
 @contextmanager

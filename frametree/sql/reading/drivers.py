@@ -1,4 +1,4 @@
-"""What each driver needs so that a query leaves the user's transaction as it found it."""
+"""What each driver needs so that a query runs, and how it shows an open transaction."""
 
 import signal
 import threading
@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from operator import attrgetter
 from typing import Any, Final
 
-from frametree.sql.dialects import Dialect
+from frametree.sql.dialects.databases import POSTGRES
+from frametree.sql.writing.literals import text_literal
 
 _POSTGRES_IDLE: Final = 0
-_MYSQL_IN_TRANSACTION: Final = 1
+_POSTGRES_NUMERIC: Final = 1700
+_MODIFIER_HEADER: Final = 4  # PostgreSQL adds this to a type's modifier.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,7 @@ class Result:
     description: Sequence[Sequence[Any]] = ()  # As in DB-API, where the driver gives one.
 
 
-Run = Callable[[Any, str, Dialect], Result]
+Run = Callable[[Any, str], Result]
 
 
 def _on_cursor(cursor: Any, sql: str) -> Result:
@@ -36,28 +39,28 @@ def _on_cursor(cursor: Any, sql: str) -> Result:
     return Result(list(map(tuple, rows)), description)
 
 
-def _run_plain(connection: Any, sql: str, _: Dialect) -> Result:
+def _run_plain(connection: Any, sql: str) -> Result:
     return _on_cursor(connection.cursor(), sql)
 
 
-def _run_sqlite(connection: Any, sql: str, _: Dialect) -> Result:
+def _run_sqlite(connection: Any, sql: str) -> Result:
     cursor = connection.cursor()
     cursor.row_factory = None
     return _on_cursor(cursor, sql)
 
 
-def _run_chdb(connection: Any, sql: str, dialect: Dialect) -> Result:
+def _run_chdb(connection: Any, sql: str) -> Result:
     # A chdb Session has no cursor of its own.
     owner = connection if hasattr(connection, "cursor") else connection._conn
-    return _run_plain(owner, sql, dialect)
+    return _run_plain(owner, sql)
 
 
-def _run_spark(session: Any, sql: str, _: Dialect) -> Result:
+def _run_spark(session: Any, sql: str) -> Result:
     frame = session.sql(sql)
     return Result(list(map(tuple, frame.collect())), [(name,) for name in frame.columns])
 
 
-def _run_duckdb(connection: Any, sql: str, _: Dialect) -> Result:
+def _run_duckdb(connection: Any, sql: str) -> Result:
     # Not a cursor, which is a new connection without the user's temporary tables. And not
     # execute(), where even a misspelt name aborts the transaction.
     if hasattr(connection, "complete"):
@@ -70,42 +73,66 @@ def _run_duckdb(connection: Any, sql: str, _: Dialect) -> Result:
         return Result(relation.fetchall(), relation.description)
 
 
-def _run_psycopg(connection: Any, sql: str, dialect: Dialect) -> Result:
-    def run(statement: str) -> Result:
-        cursor = connection.cursor()
-        if hasattr(cursor, "_row_factory"):
-            cursor.row_factory = import_module("psycopg.rows").tuple_row
-        return _on_cursor(cursor, statement)
-
-    if connection.info.transaction_status == _POSTGRES_IDLE:
-        with _undone(connection.rollback):
-            return run(sql)
-    if not dialect.savepoints:
-        return run(sql)
-    run("SAVEPOINT frametree")
-    with _undone(lambda: run("ROLLBACK TO SAVEPOINT frametree; RELEASE SAVEPOINT frametree")):
-        return run(sql)
+def _run_psycopg(connection: Any, sql: str) -> Result:
+    cursor = connection.cursor()
+    if hasattr(cursor, "_row_factory"):
+        cursor.row_factory = import_module("psycopg.rows").tuple_row
+    return _on_cursor(cursor, sql)
 
 
-def _run_pymysql(connection: Any, sql: str, _: Dialect) -> Result:
+def _run_pg8000(connection: Any, sql: str) -> Result:
+    cursor = connection.cursor()
+    result = _on_cursor(cursor, sql)
+    return _with_scales(result, cursor._context.columns or ())
+
+
+def _run_redshift(connection: Any, sql: str) -> Result:
+    cursor = connection.cursor()
+    result = _on_cursor(cursor, sql)
+    return _with_scales(result, cursor.ps["row_desc"])
+
+
+def _with_scales(result: Result, fields: Sequence[Mapping[str, Any]]) -> Result:
+    """Put back the scales of decimals, which the server sent and the description leaves out."""
+    description = []
+    for entry, field in zip(result.description, fields, strict=True):
+        # Its low 16 bits are the scale, and it is negative for a decimal that has none.
+        modifier = field["type_modifier"] - _MODIFIER_HEADER
+        has_scale = field["type_oid"] == _POSTGRES_NUMERIC and modifier >= 0
+        description.append((*entry[:5], modifier % 2**16 if has_scale else None))
+    return Result(result.rows, description)
+
+
+def _run_pymysql(connection: Any, sql: str) -> Result:
     plain_cursor = import_module("pymysql.cursors").Cursor
     with _interrupt_held():  # PyMySQL closes the connection if it is interrupted.
-        # The status is not updated by queries that return rows, so ask with one that does not.
-        _on_cursor(connection.cursor(plain_cursor), "DO 0")
-        is_open = connection.server_status & _MYSQL_IN_TRANSACTION
-        with nullcontext() if is_open else _undone(connection.rollback):
-            return _on_cursor(connection.cursor(plain_cursor), sql)
+        return _on_cursor(connection.cursor(plain_cursor), sql)
 
 
-@contextmanager
-def _undone(undo: Callable[[], object]) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        with suppress(Exception):  # If the connection is lost, the first error says why.
-            undo()
-        raise
-    undo()
+def _run_adbc_postgres(connection: Any, sql: str) -> Result:
+    """After an error this driver refuses even ROLLBACK TO SAVEPOINT.
+
+    So inside a transaction the query is first planned where the server itself catches errors.
+    """
+    if sql.startswith("SELECT") and _adbc_postgres_in_transaction(connection):
+        note = "PERFORM set_config('frametree.error', {}, true);"
+        trial = (
+            f"BEGIN {note.format(repr(''))} EXECUTE {text_literal(f'EXPLAIN {sql}', POSTGRES)}; "
+            f"EXCEPTION WHEN OTHERS THEN {note.format('SQLERRM')} END"
+        )
+        _run_plain(connection, f"DO {text_literal(trial, POSTGRES)}")
+        if cause := _run_plain(connection, "SELECT current_setting('frametree.error')").rows[0][0]:
+            raise ValueError(cause)
+    return _run_plain(connection, sql)
+
+
+def _psycopg_in_transaction(connection: Any) -> bool:
+    return bool(connection.info.transaction_status != _POSTGRES_IDLE)
+
+
+def _adbc_postgres_in_transaction(connection: Any) -> bool:
+    status = connection.adbc_connection.get_option("adbc.postgresql.transaction_status")
+    return bool(status != "idle")
 
 
 @contextmanager
@@ -134,6 +161,7 @@ def _interrupt_held() -> Iterator[None]:
 class Driver:
     dialect: str | None = None
     run: Run = _run_plain
+    in_transaction: Callable[[Any], object] | None = None  # Where the driver keeps track.
 
 
 _BY_MODULE: Final = {
@@ -141,12 +169,13 @@ _BY_MODULE: Final = {
     "_duckdb": Driver("duckdb", _run_duckdb),
     "duckdb_engine": Driver("duckdb", _run_duckdb),
     "sqlite3": Driver("sqlite", _run_sqlite),
-    "psycopg": Driver("postgres", _run_psycopg),
-    "psycopg2": Driver("postgres", _run_psycopg),
-    "pg8000": Driver("postgres"),
+    "psycopg": Driver("postgres", _run_psycopg, _psycopg_in_transaction),
+    "psycopg2": Driver("postgres", _run_psycopg, _psycopg_in_transaction),
+    "pg8000": Driver("postgres", _run_pg8000, attrgetter("_in_transaction")),
     "pymysql": Driver("mysql", _run_pymysql),
     "MySQLdb": Driver("mysql"),
     "mysql.connector": Driver("mysql"),
+    "mariadb": Driver("mariadb"),
     "chdb": Driver("clickhouse", _run_chdb),
     "clickhouse_connect": Driver("clickhouse"),
     "clickhouse_driver": Driver("clickhouse"),
@@ -155,10 +184,10 @@ _BY_MODULE: Final = {
     "databricks.sql": Driver("databricks"),
     "google.cloud.bigquery": Driver("bigquery"),
     "snowflake.connector": Driver("snowflake"),
-    "redshift_connector": Driver("redshift"),
+    "redshift_connector": Driver("redshift", _run_redshift, attrgetter("in_transaction")),
     "pymssql": Driver("sqlserver"),
     "mssql_python": Driver("sqlserver"),
-    "trino": Driver("trino"),
+    "trino": Driver("trino", in_transaction=attrgetter("transaction")),
     "pyathena": Driver("trino"),
 }
 
@@ -168,9 +197,28 @@ def comes_from(value: object, module: str) -> bool:
     return any(f"{base.__module__}.".startswith(f"{module}.") for base in type(value).__mro__)
 
 
-def driver_of(connection: object) -> Driver:
+def driver_of(connection: Any) -> Driver:
+    if comes_from(connection, "adbc_driver_manager"):
+        return _adbc_driver(connection)
     known = (driver for module, driver in _BY_MODULE.items() if comes_from(connection, module))
     return next(known, Driver())
+
+
+def _adbc_driver(connection: Any) -> Driver:
+    """One class of connection serves every engine."""
+    # Asking PostgreSQL's driver for its vendor would open a transaction.
+    with suppress(connection.Error):
+        _adbc_postgres_in_transaction(connection)
+        return Driver("postgres", _run_adbc_postgres, _adbc_postgres_in_transaction)
+    return Driver()
+
+
+def dialect_of(connection: Any) -> str | None:
+    """What the driver calls its engine, if it shows that."""
+    named = driver_of(connection).dialect
+    if named is None and comes_from(connection, "adbc_driver_manager"):
+        return str(connection.adbc_get_info()["vendor_name"]).lower()
+    return named
 
 
 def can_run_queries(connection: object) -> bool:

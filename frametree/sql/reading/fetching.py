@@ -1,5 +1,6 @@
 """Fetching a column's values without loss: floats as doubles, and all else as ticks or text."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
@@ -25,15 +26,16 @@ from frametree.sql.writing.conditions import as_double
 _MOMENT: Final = re.compile(
     r"(?:(?P<day>\d{4}-\d\d-\d\d)[ T]?)?"
     r"(?:(?P<hours>\d\d):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?)?"
-    r" ?(?:Z|(?P<sign>[+-])(?P<offset>\d\d(?::\d\d){0,2}))?"
+    r" ?(?:Z|UTC|(?P<sign>[+-])(?P<offset>\d\d(?::\d\d){0,2}))?"
 )
+_PLAIN_NUMBER: Final = re.compile(r"-?\d+\.\d+|-?\d+")
 
 
 def fetch_expression(x: str, column: Column, dialect: Dialect) -> str:
     """What to select for the column `x`, so that `decode` can recover its values."""
     if column.kind is Kind.FLOAT:
         # Drivers print a float32 with the digits of some other double.
-        return as_double(x, dialect)
+        x = as_double(x, dialect)
     return dialect.spelling(column).fetch.format(x=x)
 
 
@@ -41,10 +43,13 @@ def decode(value: Any, column: Column) -> Level | None:
     """A fetched value as a cut or level of `column`. None stands for NULL and for NaN."""
     if value is None or value != value:
         return None
+    if column.kind is Kind.DECIMAL and str(value).lower() == "nan":  # Some drivers give text.
+        return None
     try:
         match column.kind:
             case Kind.FLOAT:
-                return None if (number := float(value)) != number else number
+                number = _double(value)
+                return None if math.isnan(number) else number
             case Kind.TEXT:
                 return value.decode() if isinstance(value, bytes) else str(value)
             case Kind.BOOLEAN:
@@ -69,18 +74,29 @@ def decode_all(values: Iterable[Any], column: Column) -> list[Level | None]:
     return [decoded[value] for value in values]
 
 
+def _double(value: Any) -> float:
+    """A number, or text with its first digits and then what they leave out."""
+    if not isinstance(value, str):
+        return float(value)
+    first, *remainder = map(float, value.split())
+    return first + sum(remainder) if math.isfinite(first) else first
+
+
 def _moment_ticks(value: Any, column: Column) -> int:
     is_date = column.kind is Kind.DATE
+    farthest = 2**31 - 1 if is_date else 2**63 - 1
     if str(value).lower().lstrip("-") in ("inf", "infinity"):
-        farthest = 2**31 - 1 if is_date else 2**63 - 1
         return -farthest if str(value).startswith("-") else farthest
     seconds = _seconds(value)
-    return seconds // SECONDS_A_DAY if is_date else seconds * 10**column.scale // 1
+    if is_date:
+        return seconds // SECONDS_A_DAY
+    # The year 9999 stands for "never" in many tables, and nanoseconds reach only to 2262.
+    return max(-farthest, min(seconds * 10**column.scale // 1, farthest))
 
 
 def _seconds(value: Any) -> Fraction:
     """Since 1970, or since midnight. A number is already that."""
-    if isinstance(value, Decimal | int | float):
+    if isinstance(value, Decimal | int | float) or _PLAIN_NUMBER.fullmatch(str(value)):
         return Fraction(str(value))
     if isinstance(value, timedelta):
         return Fraction(value // timedelta(microseconds=1), 10**6)

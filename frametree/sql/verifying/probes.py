@@ -1,18 +1,18 @@
-"""The rows most likely to be scored wrongly, and those rows as SQL that needs no table.
+"""The rows most likely to be scored wrongly.
 
 Each split gets a row that reaches it, repeated with every telling value of the split's column.
 """
 
 import math
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
 
 from frametree.frames.columns import SECONDS_A_DAY, Column, Cut, Kind, Level, parse_cut
 from frametree.sql.dialects import Dialect
-from frametree.sql.writing.literals import fill, finest_step, float_digits, text_literal
+from frametree.sql.writing.literals import finest_step
 from frametree.tree.model import Tree
 from frametree.tree.rules import Condition, conditions_of
 from frametree.tree.splits import InSet, Split, Threshold
@@ -22,7 +22,6 @@ Row = tuple[Level | None, ...]
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # The years 1 and 9999.
 _ORDINARY_DAY: Final = 18_276  # In January 2020, which every engine can hold.
 _TINY: Final = 2.0**-100
-_NOT_FINITE: Final = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 
 def probe_rows(tree: Tree, dialect: Dialect) -> list[Row]:
@@ -141,52 +140,3 @@ def _witness(condition: Condition, dialect: Dialect) -> Level | None:
         if (above is None or value > above) and (up_to is None or value <= up_to)
     )
     return next(fits, None)
-
-
-def row_texts(rows: Sequence[Row], columns: Sequence[Column], dialect: Dialect) -> Iterator[str]:
-    """Each row as SQL strings, after its number.
-
-    The engine parses them into types itself, so a row does not share a fault with the literal
-    that it is there to test.
-    """
-    for number, row in enumerate(rows, start=1):
-        cells = [str(number)]
-        cells += [_cell(value, column, dialect) for value, column in zip(row, columns, strict=True)]
-        named = (dialect.cell.format(x=x, name=f"c{at}") for at, x in enumerate(cells, start=1))
-        yield "  " + dialect.row.format(cells=", ".join(named))
-
-
-def rows_query(
-    texts: Sequence[str], columns: Sequence[Column], names: Sequence[str], dialect: Dialect
-) -> str:
-    """A SELECT of those rows. `names` are SQL: one for the row's number, then one a column."""
-    typed = [
-        dialect.spelling(column).parse.format(x=f"v.c{at}", scale=column.scale)
-        for at, column in enumerate(columns, start=2)
-    ]
-    items = [f"{x} AS {name}" for x, name in zip(["v.c1", *typed], names, strict=True)]
-    source = dialect.rows.format(
-        rows=dialect.between_rows.join(texts),
-        names=", ".join(f"c{at}" for at in range(1, len(items) + 1)),
-    )
-    faithful = [
-        f"(v.c{at} IS NULL OR {test.format(x=f'v.c{at}')})"
-        for at, column in enumerate(columns, start=2)
-        if (test := dialect.spelling(column).parses_faithfully)
-    ]
-    where = f"\nWHERE {' AND '.join(faithful)}" if faithful else ""
-    return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}{where}"
-
-
-def _cell(value: Level | None, column: Column, dialect: Dialect) -> str:
-    if value is None:
-        return "NULL"
-    if isinstance(value, str):
-        return text_literal(value, dialect)
-    if column.kind is Kind.FLOAT:
-        text = _NOT_FINITE.get(str(value)) or float_digits(value, dialect)
-    elif column.kind is Kind.DECIMAL and dialect.decimals_are_floats:
-        text = float_digits(float(fill("{text}", value, column)), dialect)
-    else:
-        text = fill(dialect.spelling(column).parsed_text, value, column)
-    return f"'{text}'"

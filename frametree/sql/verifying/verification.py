@@ -1,7 +1,7 @@
 """Having an engine score rows, and comparing its answers with those of `predict`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral
 from typing import Any, Final
@@ -10,15 +10,23 @@ import numpy as np
 import polars as pl
 
 from frametree.errors import ParameterError, warn
-from frametree.frames.columns import Column
+from frametree.frames.columns import Column, Kind
 from frametree.frames.tables import as_table
 from frametree.sql.dialects import Dialect
 from frametree.sql.reading.connections import Connection
-from frametree.sql.reading.fetching import as_series, decode_all, fetch_expression
+from frametree.sql.reading.fetching import as_series, decode, decode_all, fetch_expression
 from frametree.sql.reading.table_types import table_columns, type_risks
-from frametree.sql.verifying.probes import Row, probe_rows, row_texts, rows_query
+from frametree.sql.verifying.inline_rows import row_texts, rows_query
+from frametree.sql.verifying.probes import Row, probe_rows
 from frametree.sql.writing.case import CaseWriter
-from frametree.sql.writing.names import TableName, identifier, table_name
+from frametree.sql.writing.names import (
+    TableName,
+    identifier,
+    name_key,
+    output_names,
+    split_table_name,
+    table_name,
+)
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output, all_outputs, choose_output
 from frametree.tree.routing.rows import leaf_indices
@@ -27,6 +35,7 @@ from frametree.tree.target import Label
 MAX_ROWS: Final = 500_000
 _SMALLEST_BATCH: Final = 20_000  # Bytes of rows in one query.
 _SHOWN_ROWS: Final = 10
+_FLOAT: Final = Column("answer", Kind.FLOAT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +76,7 @@ class Check:
 
     writer: CaseWriter
     outputs: Sequence[Output]
-    expressions: Sequence[str]
+    own_sql: str | None = None  # The user's text for the one output.
 
     @classmethod
     def of(
@@ -83,10 +92,16 @@ class Check:
         else:
             outputs = [choose_output(writer.tree, output or "prediction", positive)]
         if sql is None:
-            return cls(writer, outputs, [writer.write(one, depth=1) for one in outputs])
+            return cls(writer, outputs)
         if not isinstance(sql, str) or not sql.strip():
             raise ParameterError(f"sql={sql!r} is not SQL. Pass one expression, as from to_sql.")
-        return cls(writer, outputs, [f"({sql}\n)"])  # It may end in a comment.
+        return cls(writer, outputs, sql)
+
+    @property
+    def expressions(self) -> list[str]:
+        if self.own_sql is not None:
+            return [f"({self.own_sql}\n)"]  # It may end in a comment.
+        return [self.writer.write(output, depth=1) for output in self.outputs]
 
     def fresh(self, name: str) -> str:
         """A name for a column of the check, unlike that of any column tested."""
@@ -100,6 +115,11 @@ def expected_rules(tree: Tree, frame: pl.DataFrame, height: int) -> list[int]:
     """The rule that `predict` gives each row. A frame with no columns has no height of its own."""
     leaves = leaf_indices(tree, as_table(frame)) if frame.width else np.zeros(height, int)
     return np.array([node.rule for node in tree.nodes])[leaves].tolist()
+
+
+def without_categories(tree: Tree) -> Tree:
+    """It routes rows as before, but does not warn of values that are misspelt on purpose."""
+    return replace(tree, columns=tuple(replace(column, levels=()) for column in tree.columns))
 
 
 def as_frame(rows: Sequence[Row], columns: Sequence[Column]) -> pl.DataFrame:
@@ -116,11 +136,13 @@ def verify_probes(check: Check, connection: Connection) -> Verification:
     names = [identifier(check.fresh("probe"), dialect), *writer.references.values()]
     texts = row_texts(probe_rows(writer.tree, dialect), columns, dialect)
     overhead = len(body.encode()) + len(rows_query([], columns, names, dialect).encode()) + 100
+    room = dialect.query_bytes - overhead
     fetched = []
-    for batch in _batches(texts, max(dialect.query_bytes - overhead, _SMALLEST_BATCH), dialect):
+    for batch in _batches(texts, max(room, _SMALLEST_BATCH), dialect):
         source = rows_query(batch, columns, names, dialect)
-        fetched += connection.fetch(f"SELECT {body} FROM ({source}) AS probes")
-    return _compare(check, columns, fetched, [])
+        fetched += connection.fetch(f"SELECT {body} FROM ({source}) AS {check.fresh('probes')}")
+    quiet = replace(check, writer=replace(writer, tree=without_categories(writer.tree)))
+    return _compare(quiet, columns, fetched, [])
 
 
 def verify_table(
@@ -135,8 +157,15 @@ def verify_table(
     source = table_name(table, dialect)
     columns = table_columns(writer, connection, source)
     notes = list(type_risks(writer, connection, source, columns))
+    notes += _hidden_by_table(writer, source)
     for note in notes:
         warn(note)
+    if dialect.table_hides_column:
+        # The user's own text must meet the table under the name that it will be run with.
+        own_name = identifier(_last_part(source, dialect), dialect)
+        alias = "src" if check.own_sql is None else own_name
+        check = replace(check, writer=replace(writer, options=replace(writer.options, alias=alias)))
+        source = f"{source} AS {alias}"
     body = f"{_select_list(check, columns)} FROM {source}"
     if max_rows is None:
         fetched = connection.fetch(f"SELECT {body}")
@@ -150,13 +179,61 @@ def verify_table(
     return _compare(check, columns, fetched, notes)
 
 
+def _last_part(table: str, dialect: Dialect) -> str:
+    return split_table_name(table, dialect)[-1]
+
+
+def _hidden_by_table(writer: CaseWriter, source: str) -> Iterator[str]:
+    dialect = writer.dialect
+    if not dialect.table_hides_column:
+        return
+    table = name_key(_last_part(source, dialect), dialect)
+    for column in writer.tree.used_columns:
+        if name_key(writer.names[column.name], dialect) == table:
+            yield (
+                f"Column {column.name!r} has the name of its table, so in {dialect.name} that name "
+                "alone means the whole row. Use to_select or to_dbt, or pass alias= to to_sql."
+            )
+
+
 def _select_list(check: Check, columns: Sequence[Column]) -> str:
+    """The used columns' values, and then the outputs under the names that `to_select` gives."""
     writer, dialect = check.writer, check.writer.dialect
     values = [fetch_expression(writer.references[c.name], c, dialect) for c in columns]
+    answers = [
+        fetch_expression(expression, _FLOAT, dialect)
+        if _comes_as_text(output, dialect)
+        else expression
+        for output, expression in zip(check.outputs, check.expressions, strict=True)
+    ]
+    names = [f"value{at}" for at in range(len(values))]
+    names += output_names([output.name for output in check.outputs], dialect)
     return ", ".join(
-        f"{x} AS {identifier(check.fresh(f'value{at}'), dialect)}"
-        for at, x in enumerate([*values, *check.expressions])
+        f"{x} AS {identifier(check.fresh(name), dialect)}"
+        for x, name in zip(values + answers, names, strict=True)
     )
+
+
+def _comes_as_text(output: Output, dialect: Dialect) -> bool:
+    """Whether it is a float, in an engine that would otherwise send too few of its digits."""
+    return dialect.float64.fetch != "{x}" and isinstance(next(iter(output.by_rule.values())), float)
+
+
+def _with_whole_floats(
+    check: Check, first: int, fetched: list[tuple[Any, ...]]
+) -> list[tuple[Any, ...]]:
+    """The rows, with those answers that came as text turned back into floats."""
+    as_text = [_comes_as_text(output, check.writer.dialect) for output in check.outputs]
+    if not any(as_text):
+        return fetched
+    decoded = {
+        answers: tuple(
+            decode(answer, _FLOAT) if is_text else answer
+            for answer, is_text in zip(answers, as_text, strict=True)
+        )
+        for answers in {row[first:] for row in fetched}
+    }
+    return [row[:first] + decoded[row[first:]] for row in fetched]
 
 
 def _batches(texts: Iterator[str], most_bytes: int, dialect: Dialect) -> Iterator[list[str]]:
@@ -176,6 +253,7 @@ def _compare(
     check: Check, columns: Sequence[Column], fetched: list[tuple[Any, ...]], notes: list[str]
 ) -> Verification:
     """Route the values as the engine holds them, and keep the rows where its answers differ."""
+    fetched = _with_whole_floats(check, len(columns), fetched)
     frame = pl.DataFrame(
         as_series(decode_all((row[at] for row in fetched), column), column)
         for at, column in enumerate(columns)

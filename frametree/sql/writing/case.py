@@ -13,6 +13,7 @@ from frametree.sql.dialects import Dialect, dialect_named
 from frametree.sql.writing.conditions import meets
 from frametree.sql.writing.literals import label_literal
 from frametree.sql.writing.names import identifier, table_name, warehouse_names
+from frametree.sql.writing.parts import case_text
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
 from frametree.tree.rules import Condition, conditions_of
@@ -86,7 +87,7 @@ class CaseWriter:
                 value = label_literal(output.by_rule[rule], self.dialect)
                 text += f" {value}" if output.is_rule_number else f" {value}  -- rule {rule}"
             lines.append(_INDENT * (depth + level) + text)
-        return "\n".join(lines).lstrip()
+        return case_text(lines, self.dialect)
 
     @cached_property
     def _lines(self) -> list[tuple[int, str, int | None]]:

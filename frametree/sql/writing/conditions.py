@@ -67,10 +67,7 @@ def meets(
 
 def _value_tests(x: str, condition: Condition, dialect: Dialect, any_collation: bool) -> list[str]:
     column, above, up_to = condition.column, condition.above, condition.up_to
-    if column.kind is Kind.TEXT and any_collation:
-        x = exact_text(x, dialect)
-    else:
-        x = dialect.spelling(column).operand.format(x=x)
+    x = _operand(x, condition, dialect, any_collation)
     tests = []
     if condition.only:
         tests.append(_membership(x, ("=", "IN"), condition.only, column, dialect))
@@ -82,6 +79,22 @@ def _value_tests(x: str, condition: Condition, dialect: Dialect, any_collation: 
         elif cut is not None:
             tests.append(f"{x} {sign} {literal(cut, column, dialect)}")
     return tests
+
+
+def _operand(x: str, condition: Condition, dialect: Dialect, any_collation: bool) -> str:
+    """The column, ready to be compared with the condition's literals."""
+    column = condition.column
+    if column.kind is Kind.TEXT and any_collation:
+        return exact_text(x, dialect)
+    lists_zero = column.kind is Kind.FLOAT and 0 in (condition.only or condition.excluded)
+    if lists_zero and dialect.lists_miss_negative_zero:
+        return f"{x} + 0"  # The sum is 0 for both zeros.
+    spelling = dialect.spelling(column)
+    if spelling.fine_operand:
+        hundredth = 10 ** (column.scale - 2)
+        if any(cut and cut % hundredth for cut in (condition.above, condition.up_to)):
+            return spelling.fine_operand.format(x=x)
+    return spelling.operand.format(x=x)
 
 
 def _membership(

@@ -34,9 +34,9 @@ def literal(value: Cut | Level, column: Column, dialect: Dialect) -> str:
     spelling = dialect.spelling(column)
     coarse = value - value % finest_step(column, dialect)
     if coarse != value and spelling.fine_literal:
-        return fill(spelling.fine_literal, value, column)
+        return _fill(spelling.fine_literal, value, column)
     # No value of a coarser type lies between the cut and its floor. Engines would round instead.
-    return fill(spelling.literal, coarse, column)
+    return _fill(spelling.literal, coarse, column)
 
 
 def finest_step(column: Column, dialect: Dialect) -> int:
@@ -44,7 +44,7 @@ def finest_step(column: Column, dialect: Dialect) -> int:
     return 10 ** max(column.scale - dialect.spelling(column).places, 0)
 
 
-def fill(template: str, ticks: Cut, column: Column) -> str:
+def _fill(template: str, ticks: Cut, column: Column) -> str:
     """A template of a `Spelling`, filled in for one exact value."""
     text = format_cut(ticks, column)
     whole, _, fraction = text.partition(".")
@@ -67,7 +67,7 @@ def label_literal(label: Label, dialect: Dialect) -> str:
     return dialect.float_result.format(x=_as_double(label, dialect))
 
 
-def float_digits(value: float, dialect: Dialect) -> str:
+def _float_digits(value: float, dialect: Dialect) -> str:
     """Digits that the engine reads as exactly this double."""
     digits = repr(float(value))
     if dialect.misreads_floats and not (_is_short(digits) and len(digits.split(".")[1]) <= 4):
@@ -85,12 +85,12 @@ def _as_double(value: float, dialect: Dialect) -> str:
             f"The tree holds the value {value}, for which SQL has no portable literal. "
             "Replace it with a finite number or a missing value, and fit again."
         )
-    digits = float_digits(value, dialect)
+    digits = _float_digits(value, dialect)
     return digits if "e" in digits else digits + dialect.exponent
 
 
 def _float_literal(value: float, column: Column, dialect: Dialect) -> str:
-    double, digits = _as_double(value, dialect), float_digits(value, dialect)
+    double, digits = _as_double(value, dialect), _float_digits(value, dialect)
     if not _is_short(digits):
         return double
     bare = digits.removesuffix(".0")
@@ -105,8 +105,8 @@ def text_literal(text: str, dialect: Dialect) -> str:
     """A string that neither the engine nor a tool on the way to it can misread."""
     awkward = {found.start() for found in _ACTED_ON.finditer(text)}
     if not text.isprintable():
-        # Beyond U+FFFF, engines disagree about escapes, and no character has a meaning in SQL.
-        awkward |= {at for at, c in enumerate(text) if not c.isprintable() and c <= "\uffff"}
+        highest = dialect.highest_escaped
+        awkward |= {at for at, c in enumerate(text) if not c.isprintable() and c <= highest}
     if not awkward:
         return dialect.string.format(x=_inside_quotes(text, dialect))
     if dialect.escapes is Escapes.HEX:

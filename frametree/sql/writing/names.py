@@ -1,5 +1,6 @@
 """Names of columns and tables. Every name is quoted, so that none can be read as SQL."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,14 @@ TableName = str | Sequence[str]
 
 _LOWER_CASE_WORD: Final = re.compile(r"[a-z_][a-z0-9_$]*")
 _PART: Final = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[(?:[^\]]|\]\])+\]|[^."`\[][^.]*'
+# The drivers of both engines that take these turn %% into %, even when given no parameters.
+_ESCAPES_IN_NAMES: Final = (
+    ("\\", "\\\\"),
+    ("`", "\\x60"),
+    ("\n", "\\n"),
+    ("\r", "\\r"),
+    ("%%", "\\x25\\x25"),
+)
 
 
 def identifier(name: str, dialect: Dialect) -> str:
@@ -24,7 +33,7 @@ def identifier(name: str, dialect: Dialect) -> str:
         )
     opening, closing = dialect.quotes[0], dialect.quotes[1]
     if dialect.backslash_in_names:
-        for plain, escaped in (("\\", "\\\\"), (closing, "\\x60"), ("\n", "\\n"), ("\r", "\\r")):
+        for plain, escaped in _ESCAPES_IN_NAMES:
             name = name.replace(plain, escaped)
     return opening + name.replace(closing, closing * 2) + closing
 
@@ -39,6 +48,27 @@ def name_key(name: str, dialect: Dialect) -> bytes:
     return (name.lower() if dialect.case_blind_names else name).encode()[: dialect.name_bytes]
 
 
+def output_names(wanted: Sequence[str], dialect: Dialect) -> list[str]:
+    """For new columns, the nearest names that the engine accepts and can tell apart."""
+    names: dict[bytes, str] = {}
+    for name in wanted:
+        legal = stored_name(name, dialect)
+        if dialect.illegal_in_outputs:
+            legal = re.sub(dialect.illegal_in_outputs, "_", legal)
+        suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+        variants = (_shortened(legal, suffix, dialect) for suffix in suffixes)
+        free = next(variant for variant in variants if name_key(variant, dialect) not in names)
+        names[name_key(free, dialect)] = free
+    return list(names.values())
+
+
+def _shortened(name: str, suffix: str, dialect: Dialect) -> str:
+    """The name and its suffix, within the engine's limit."""
+    limit = dialect.name_bytes or dialect.longest_output
+    room = None if limit is None else limit - len(suffix)
+    return name.encode()[:room].decode(errors="ignore") + suffix
+
+
 def table_name(table: TableName, dialect: Dialect) -> str:
     """A dotted name such as `risk."Loans 2.0"`, or given as a tuple of exact parts."""
     parts = split_table_name(table, dialect) if isinstance(table, str) else table
@@ -48,6 +78,11 @@ def table_name(table: TableName, dialect: Dialect) -> str:
             "or a tuple of its parts."
         )
     return ".".join(identifier(part, dialect) for part in parts)
+
+
+def with_alias(source: str) -> str:
+    """A quoted table name, with the alias `src` that a subquery already has."""
+    return source if source.startswith("(") else f"{source} AS src"
 
 
 def split_table_name(table: str, dialect: Dialect) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from frametree.sql.writing.case import CaseWriter
 from frametree.sql.writing.literals import label_literal
+from frametree.sql.writing.parts import case_text
 from frametree.tree.policy.lines import Line
 
 
@@ -17,5 +18,7 @@ def policy_case(lines: Sequence[Line], writer: CaseWriter) -> str:
             text.append(f"  ELSE {value}")
             continue
         tests = [writer.test(condition, beside_and=True) for condition in line.conditions]
-        text.append("  WHEN " + "\n    AND ".join(tests or ["1 = 1"]) + f" THEN {value}")
-    return "\n".join([*text, "END"])
+        first, *rest = tests or ["1 = 1"]
+        text += [f"  WHEN {first}", *(f"    AND {test}" for test in rest)]
+        text[-1] += f" THEN {value}"
+    return case_text([*text, "END"], writer.dialect)
