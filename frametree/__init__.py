@@ -13,6 +13,7 @@ from frametree.errors import (
 )
 from frametree.estimators.classifier import FrameTreeClassifier
 from frametree.estimators.draft import Draft
+from frametree.estimators.importing import from_sklearn
 from frametree.estimators.regressor import FrameTreeRegressor
 from frametree.estimators.saving import load_as
 from frametree.files import FilePath
@@ -52,6 +53,7 @@ __all__ = [
     "SourceError",
     "SqlTable",
     "Verification",
+    "from_sklearn",
     "load",
 ]
 

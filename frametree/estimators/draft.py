@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from frametree.errors import ParameterError, ReviewError
+from frametree.errors import ParameterError, ReviewError, warn
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import FINITE
 from frametree.files import FilePath
+from frametree.learning.editing.continuing import grown_branches
 from frametree.learning.editing.editor import Editor, last_rule_below, merged, threshold_branch
 from frametree.learning.editing.intersection import intersect_trees
 from frametree.reports.monitoring.changes import Changes, changes
@@ -117,6 +118,36 @@ class Draft(Generic[E]):
         self._last_rule = new_rule
         return self
 
+    def grow(self, rule: int | None = None) -> Self:
+        """Let the learner go on below a rule, within the estimator's limits.
+
+        The limits are those of the whole tree: `max_depth` and `max_leaf_nodes` count what is
+        there already. The riskiest new rule keeps the number, and all keep the override, action
+        and comment.
+
+        Args:
+            rule: The rule's number. By default, every rule.
+
+        >>> from frametree import FrameTreeClassifier
+        >>> draft = FrameTreeClassifier(max_leaf_nodes=5).draft(loans, "Status")
+        >>> draft.split(1, "Job", at="fixed").grow().finish().get_n_leaves()
+        5
+        """
+        before = self._tree
+        rules = list(before.leaves) if rule is None else [rule]
+        tree = self._editor.grown(before, rules, self._last_rule + 1)
+        if len(tree.leaves) == len(before.leaves):
+            stops = (tree.nodes[tree.leaves[each]].stop for each in rules)
+            limits = sorted({stop.limit for stop in stops if stop and stop.limit != "edited"})
+            cause = f"stopped by {' and '.join(limits)}" if limits else "having no split to keep"
+            warn(f"The learner added no rule, {cause}. split() takes no notice of the limits.")
+        for each, branch in grown_branches(before, tree).items():
+            note = f"Rule {each} was split further by the learner."
+            tree = tree.with_edit(EditKind.SPLIT, last_rule_below(tree, branch), note)
+        self._tree = tree
+        self._last_rule = max(self._last_rule, *tree.leaves)
+        return self
+
     def move(self, rule: int, column: str, to: Any, *, old: Any = None) -> Self:
         """Move a rule's threshold on a column. Every rule that shares it follows.
 
@@ -215,6 +246,10 @@ def _reviewed(tree: Tree, rule: int, review: Review) -> Tree:
         tree = tree.with_node(index, replace(node, comment=comment))
     if _is_to_be_taken(rule, review.decision, review.exported_decision, node.decision):
         tree = _overridden(tree, rule, review.decision)
+    is_by_hand = any((edit.kind, edit.rule) == (EditKind.ACTION, rule) for edit in tree.edits)
+    by_hand = node.action if is_by_hand else None
+    if review.action and _is_to_be_taken(rule, review.action, review.exported_action, by_hand):
+        tree = with_action(tree, rule, review.action)
     return tree
 
 

@@ -1,11 +1,13 @@
 """The methods that start a draft, or renew a tree's figures."""
 
+import copy
+import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Final, Self, Unpack
 
-from frametree.errors import ParameterError, listing, warn
+from frametree.errors import FrameTreeWarning, ParameterError, listing, warn
 from frametree.estimators.draft import Draft
-from frametree.estimators.inputs import Labelled
+from frametree.estimators.inputs import Labelled, RoleArguments
 from frametree.estimators.parameters import plan_of, settings_of
 from frametree.estimators.training import Training
 from frametree.learning.editing.editor import Editor
@@ -16,10 +18,41 @@ from frametree.learning.editing.recounting import (
     standing_predictions,
 )
 from frametree.learning.prices import prices_of
-from frametree.tree.model import EditKind, Tree
+from frametree.tree.model import EditKind, Stop, Tree
+
+# No split gains this much, so a fit with these stops at the root.
+_ONE_RULE: Final = {"min_gain": 1e149, "pruning": None, "ccp_alpha": 0.0, "lookahead": False}
 
 
 class Editing(Training):
+    def draft(
+        self, data: Any, target: Any, sample_weight: Any = None, **roles: Unpack[RoleArguments]
+    ) -> Draft[Self]:
+        """A draft of one rule, numbered 1, to build a tree by hand. This estimator is unchanged.
+
+        Args:
+            data: The training rows, from any source, as for `fit`.
+            target: A column's name, or one value for each row.
+            sample_weight: Likewise.
+            roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+
+        >>> from frametree import FrameTreeClassifier
+        >>> draft = FrameTreeClassifier().draft(loans, "Status")
+        >>> draft.split(1, "Records", at="yes").split(2, "Seniority", at=2).finish().get_n_leaves()
+        3
+        """
+        parameters = self._checked()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The tree has one rule", FrameTreeWarning)
+            root = type(self)(**parameters | _ONE_RULE).fit(data, target, sample_weight, **roles)
+        model = root._fitted()
+        tree = model.tree.with_node(0, replace(model.tree.nodes[0], stop=Stop("edited")))
+        tree = tree.with_edit(EditKind.ORIGIN, 0, "These rules were built by hand.")
+        estimator = type(self)(**copy.deepcopy(self.get_params()))
+        estimator._adopt(replace(model, tree=tree, parameters=parameters))
+        rows = self._training_rows(data, target, sample_weight, **roles)
+        return Draft(estimator, estimator._editor(rows), is_new=True)
+
     def edit(self, data: Any) -> Draft[Self]:
         """A draft to change by hand. Its figures are counted on `data`; its predictions stay.
 
@@ -78,7 +111,9 @@ class Editing(Training):
             if not tree.nodes[tree.leaves[rule]].summary.rows
         }
         tree = keeping(tree, of_empty_rules)
-        if not has_same_figures(before, tree) or any(e.rule == 0 for e in tree.edits):
+        if not has_same_figures(before, tree) or any(
+            node.kept is not None for node in before.nodes
+        ):
             note = f"The figures and predictions were renewed, on {overall.rows:,} rows."
             tree = tree.with_edit(EditKind.RECOUNT, 0, note)
         return self._with_tree(tree)

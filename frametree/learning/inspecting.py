@@ -1,18 +1,18 @@
 """Searching and growing within the rules of a finished tree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from frametree.counting.measuring import EVERYTHING, centres_of, leaf_regions
+from frametree.counting.measuring import EVERYTHING, centres_of
 from frametree.counting.source import CountSource
 from frametree.errors import ParameterError
-from frametree.frames.columns import Column
 from frametree.learning.growing.assembling import assemble
 from frametree.learning.growing.greedy import grow
 from frametree.learning.growing.root import Start, count_root
+from frametree.learning.limits import Limits
 from frametree.learning.nodes import ROOT, CountedNodes, children_of, count_new
 from frametree.learning.pruning.subtrees import direction_of
 from frametree.learning.settings import Settings
@@ -38,24 +38,31 @@ def best_by_column(
 
 
 def subtrees_below(
-    source: CountSource, tree: Tree, settings: Settings, rules: Sequence[int]
-) -> tuple[dict[int, list[Node]], tuple[Column, ...]]:
-    """What the learner grows below some rules, in pre-order, and the columns as it knows them.
+    start: Start, tree: Tree, rules: Collection[int]
+) -> tuple[dict[int, list[Node]], Limits]:
+    """The nodes, in pre-order, in place of every rule once the learner has grown below `rules`.
 
     The limits hold for the whole tree: its depth, its number of rules, and monotonic columns.
     """
-    start = start_of(source, tree, settings)
-    leaves = count_rules(start, tree, rules)
-    has_rows = leaves.nodes.rows > 0
-    leaves = leaves.take(has_rows)
-    if not len(leaves):
-        return {}, start.columns(())
-    most_leaves = settings.max_leaf_nodes
+    search = start.search
+    leaves = count_rules(start, tree, list(tree.leaves))
+    subtrees = {}
+    for position, (rule, index) in enumerate(tree.leaves.items()):
+        centre = leaves.nodes.centres.item(position)
+        summary = search.counter.layout.summary(leaves.sums[..., position], centre)
+        if not summary.rows:
+            summary = replace(summary, means=tree.nodes[index].summary.means)
+        subtrees[rule] = [Node(summary)]
+    is_open = np.array([rule in rules for rule in tree.leaves]) & (leaves.nodes.rows > 0)
+    if not is_open.any():
+        return subtrees, search.limits
+    roots = leaves.take(is_open)
+    most_leaves = search.limits.settings.max_leaf_nodes
     budget = None if most_leaves is None else max(most_leaves - len(tree.leaves), 0)
-    growth = grow(start.search, leaves, budget, explained_gain(start, tree))
-    subtrees = assemble(start.search, growth, list(leaves.nodes.paths))
-    tested = {node.split.column for nodes in subtrees for node in nodes if node.split}
-    return dict(zip(compress(rules, has_rows), subtrees, strict=True)), start.columns(tested)
+    growth = grow(search, roots, budget, explained_gain(start, tree))
+    grown = assemble(search, growth, list(roots.nodes.paths))
+    subtrees.update(zip(compress(tree.leaves, is_open), grown, strict=True))
+    return subtrees, growth.limits
 
 
 def start_of(source: CountSource, tree: Tree, settings: Settings) -> Start:
@@ -72,14 +79,17 @@ def explained_gain(start: Start, tree: Tree) -> float:
 
 
 def count_rules(start: Start, tree: Tree, rules: Sequence[int]) -> CountedNodes:
-    """Some leaves of a tree, as nodes to search or to grow from."""
+    """Some leaves of a tree, among the rows of `start`, as nodes to search or to grow from."""
     indices = [tree.leaf_index(rule) for rule in rules]
     paths = tree.descend(ROOT, lambda path, _, is_left: children_of(path)[0 if is_left else 1])
     counter = start.search.counter
-    regions = leaf_regions(counter.source, tree)
+    regions = {0: start.root.nodes.regions[0]}
+    for index, split in tree.branches():
+        (sides,) = counter.source.divide([(regions[index], split)])
+        regions.update(zip(tree.children(index), sides, strict=True))
     counted = count_new(
         counter,
-        [regions[rule] for rule in rules],
+        [regions[index] for index in indices],
         centres_of(tree, rules),
         [paths[index] for index in indices],
     )

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
 from frametree.counting.source import CountSource, Source
-from frametree.errors import ParameterError, listing, suggestion
+from frametree.errors import ColumnError, ParameterError, listing, suggestion
 from frametree.frames.columns import Column, Kind, format_cut, parse_cut, restate_cut
+from frametree.learning.editing.continuing import ContinuingLearner, continued
 from frametree.learning.editing.hand_splits import hand_cut, hand_split, warn_of_slips, with_levels
 from frametree.learning.editing.recounting import (
     emptied_rules,
@@ -18,7 +19,7 @@ from frametree.learning.editing.recounting import (
     standing_predictions,
     with_figures,
 )
-from frametree.learning.inspecting import best_by_column
+from frametree.learning.inspecting import best_by_column, start_of
 from frametree.learning.pruning.joining import (
     joined,
     leaves_below,
@@ -96,23 +97,45 @@ class Editor:
             del predictions[rule]
         return keeping(after, predictions)
 
-    def _prepared(self, tree: Tree | None, name: str) -> CountSource:
-        return self.rows.prepare(replace(self.plan, features=(name,), tree=tree))
+    def grown(self, tree: Tree, rules: Collection[int], first_new_rule: int) -> Tree:
+        for rule in rules:
+            tree.leaf_index(rule)
+        # A source divides rows only by the categories that the tree knows.
+        texts = [name for name in self.plan.features if tree.column_named[name].categorical]
+        if texts:
+            tree = _as_surveyed(tree, _surveyed(self._prepared(tree, *texts)))
+        source = self._prepared(tree, *self.plan.features)
+        tree = _as_surveyed(tree, _surveyed(source))
+        learner = ContinuingLearner(
+            source, tree.target, self.settings, base=tree, rules=frozenset(rules)
+        )
+        subtrees, columns = learner.subtrees()
+        after = self.counted(continued(_as_surveyed(tree, columns), subtrees, first_new_rule))
+        predictions = standing_predictions(tree)
+        for rule, nodes in subtrees.items():
+            if len(nodes) > 1:
+                del predictions[rule]
+        return keeping(after, predictions)
+
+    def _prepared(self, tree: Tree | None, *names: str) -> CountSource:
+        return self.rows.prepare(replace(self.plan, features=names, tree=tree))
 
     def _column(self, tree: Tree, name: str) -> Column:
-        """Any column of the rows. The tree may not know its categories, or not know it at all."""
+        """Any column of the rows. A tree knows the values only of those that it tests."""
         if not isinstance(name, str) or name not in {*tree.column_named, *self.rows.names}:
             raise ParameterError(
                 f"There is no column {name!r}. {suggestion(name, self.rows.names)}"
             )
         if name == self.plan.roles.target:
             raise ParameterError(f"{name!r} is the target. Split on another column.")
-        column = tree.column_named.get(name)
-        if column is None:
-            return self._prepared(None, name).survey.bins[0].column
-        if column.categorical and not column.levels:
-            return with_levels(column, self._prepared(tree, name).survey.bins[0].column.levels)
-        return column
+        known = tree.column_named.get(name)
+        if known is not None and known in tree.used_columns:
+            return known
+        source = self._prepared(None if known is None else tree, name)
+        (found,) = start_of(source, tree, Settings(self.settings.criterion)).columns([name])
+        if known is None:
+            return found
+        return _with_values(known, found)
 
     def _best_split(self, tree: Tree, rule: int, column: Column) -> tuple[Column, Split]:
         source = self._prepared(tree, column.name)
@@ -124,7 +147,7 @@ class Editor:
                 f"divide rule {rule}. Choose another column, or give a threshold with at=."
             )
         found = source.survey.bins[0].column
-        return with_levels(column, found.levels), restated(choices[0].split, found, column)
+        return with_levels(column, found.levels), _restated(choices[0].split, found, column)
 
     def _missing_go_left(self, tree: Tree, index: int, split: Split) -> bool:
         """They join the side that they resemble. With nothing to go by, they join the larger."""
@@ -143,13 +166,40 @@ def _squared_error(*sides: Summary) -> float:
     return sum(side.weight * side.variance for side in sides)
 
 
+def _surveyed(source: CountSource) -> list[Column]:
+    return [bins.column for bins in source.survey.bins]
+
+
+def _as_surveyed(tree: Tree, columns: Sequence[Column]) -> Tree:
+    for found in columns:
+        trained = tree.column_named[found.name]
+        # Old and new thresholds on one column must be in one unit.
+        if not _is_same_type(trained, found):
+            raise ColumnError(
+                f"Column {trained.name!r} has another type or precision here than when the tree "
+                f"was fitted. Cast it back to that {trained.type_name} type before growing it."
+            )
+    return with_columns(tree, [_with_values(tree.column_named[c.name], c) for c in columns])
+
+
+def _is_same_type(one: Column, other: Column) -> bool:
+    return (one.kind, one.scale) == (other.kind, other.scale)
+
+
+def _with_values(trained: Column, found: Column) -> Column:
+    """With the categories, or the few numbers, that these rows show."""
+    if not trained.values and _is_same_type(trained, found):
+        trained = replace(trained, values=found.values)
+    return with_levels(trained, found.levels)
+
+
 def with_columns(tree: Tree, columns: Sequence[Column]) -> Tree:
     """Each takes the place of the column of its name, or else comes last."""
     named = tree.column_named | {column.name: column for column in columns}
     return replace(tree, columns=tuple(named.values()))
 
 
-def restated(split: Split, found: Column, trained: Column) -> Split:
+def _restated(split: Split, found: Column, trained: Column) -> Split:
     """A split that was chosen on a column of another type than in training."""
     if isinstance(split, Threshold):
         return replace(split, cut=restate_cut(split.cut, found, trained))

@@ -1,5 +1,6 @@
 """The start of every growth: the root's counts, and the prices and limits that follow from them."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -39,7 +40,8 @@ class Start:
             column = bins.column
             if column.name in tested and bins.binning is Binning.VALUES and column.kind in NUMBERS:
                 rows = self.root.histograms[ROWS, 0, offset : offset + len(bins.highs)]
-                if len(values := bins.highs[rows > 0].tolist()) <= MOST_VALUES:
+                values = bins.highs[rows > 0].tolist()
+                if len(values) <= MOST_VALUES and all(map(math.isfinite, values)):
                     column = replace(column, values=tuple(value + 0 for value in values))
             columns.append(column)
         return tuple(columns)

@@ -31,6 +31,7 @@ REASONS: Final = {
     "prune": "the tree was pruned to fewer rules",
     "merged": "rules were merged",
     "edited": "a reviewer made this rule",
+    "imported": "the rule is a leaf of a scikit-learn tree",
 }
 _GAIN: Final = "gain is the fall in impurity within the rows split; decrease is gain times share."
 

@@ -1,0 +1,211 @@
+"""An estimator for a tree that scikit-learn fitted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any, Final, Unpack
+
+import numpy as np
+import polars as pl
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from frametree.counting.measuring import measure
+from frametree.counting.opening import is_in_memory
+from frametree.errors import ColumnError, ColumnTypeError, ParameterError
+from frametree.estimators.classifier import FrameTreeClassifier
+from frametree.estimators.fitted import Model
+from frametree.estimators.inputs import Labelled, RoleArguments, labelled
+from frametree.estimators.parameters import settings_of
+from frametree.estimators.regressor import FrameTreeRegressor
+from frametree.frames.cells import is_pandas
+from frametree.frames.columns import Kind
+from frametree.frames.tables import Table, as_table
+from frametree.frames.values import describe_cells
+from frametree.learning.editing.recounting import keeping, with_figures
+from frametree.learning.importing.features import Feature, traced
+from frametree.learning.importing.restating import Restater
+from frametree.learning.limits import in_rows
+from frametree.learning.prices import prices_of
+from frametree.targets.summary import Label
+from frametree.tree.model import MAX_DEPTH, EditKind, Tree
+from frametree.tree.routing.rows import leaf_values
+from frametree.tree.target import Target
+
+# These mean the same here, and bound any later growth.
+_CARRIED_OVER: Final = ("max_depth", "min_samples_leaf", "min_samples_split", "max_leaf_nodes")
+_ORIGIN: Final = "These rules and their predictions come from a scikit-learn tree."
+
+
+def from_sklearn(
+    model: Any, data: Any, target: Any, sample_weight: Any = None, **roles: Unpack[RoleArguments]
+) -> FrameTreeClassifier | FrameTreeRegressor:
+    """An estimator with the rules and predictions of a fitted scikit-learn tree.
+
+    The rules speak of the raw columns, and their figures are counted on `data`. Every row of
+    `data` is checked to reach the leaf that it does in scikit-learn.
+
+    Args:
+        model: A fitted decision tree, a search whose best estimator is one, or a pipeline that
+            ends in one. Earlier steps may be `OneHotEncoder`, `OrdinalEncoder`, `SimpleImputer`,
+            `StandardScaler`, `MinMaxScaler` or "passthrough", alone or in a `ColumnTransformer`.
+        data: A frame or an array with the model's raw columns: its training rows, or others.
+        target: A column's name, or one value for each row.
+        sample_weight: Likewise, for the figures.
+        roles: `frequency` and `amounts`, as for `fit`.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> columns = loans.select("Seniority", "Income")
+    >>> old = DecisionTreeClassifier(max_depth=2).fit(columns, loans["Status"])
+    >>> imported = from_sklearn(old, loans, "Status")
+    >>> bool((imported.predict(loans) == old.predict(columns)).all())
+    True
+    """
+    steps, fitted = _taken_apart(model)
+    if not is_in_memory(data):
+        raise ColumnTypeError(
+            "from_sklearn checks each row against the model, so it needs a frame in memory. "
+            "Pass a sample, and then use refit() for the figures of all the rows."
+        )
+    rows = labelled(data, target, sample_weight, **roles)
+    table = as_table(data)
+    names = _input_names([*(step for _, step in steps), fitted], rows)
+    features = [Feature(name) for name in names]
+    for name, step in steps:
+        features = traced(step, features, name)
+    if rows.named:
+        read = {feature.column for feature in features}
+        columns = [name for name in names if name in read]
+    else:
+        columns = names
+    described = [describe_cells(name, table.cells(name)) for name in columns]
+
+    matrix = _model_input(data, table, names, features)
+    for _, step in steps:
+        matrix = step.transform(matrix)
+    restater = Restater(fitted.tree_, features, table, matrix)
+    assert rows.roles.target is not None
+    classes = tuple(fitted.classes_.tolist()) if hasattr(fitted, "classes_") else ()
+    tree = Tree(
+        tuple(restater.columns.get(column.name, column) for column in described),
+        rows.remembered(Target(rows.roles.target, classes)),
+        tuple(restater.nodes()),
+    )
+    _check_same_leaves(tree, table, fitted.apply(matrix))
+    return _estimator(fitted, tree, rows)
+
+
+def _taken_apart(model: Any) -> tuple[list[tuple[str, Any]], Any]:
+    """The named steps before the tree, and the tree."""
+    steps: list[tuple[str, Any]] = []
+    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
+        if isinstance(model, Pipeline):
+            steps += _flattened(model.steps[:-1])
+            model = model.steps[-1][1]
+        else:
+            model = model.best_estimator_
+    if not isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
+        raise ParameterError(
+            f"A {type(model).__name__} cannot be imported. Pass one fitted DecisionTreeClassifier "
+            "or DecisionTreeRegressor, a pipeline that ends in one, or a search that was fitted "
+            "with refit=True."
+        )
+    if not hasattr(model, "tree_"):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Fit it first.")
+    if model.n_outputs_ > 1:
+        raise ParameterError(
+            f"This {type(model).__name__} predicts {model.n_outputs_} targets, and rules predict "
+            "one. Fit a tree for each."
+        )
+    if model.get_depth() > MAX_DEPTH:
+        raise ParameterError(f"The tree is over {MAX_DEPTH:,} deep. Fit it with a max_depth.")
+    return steps, model
+
+
+def _flattened(steps: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Without those that do nothing."""
+    flat = []
+    for name, step in steps:
+        if isinstance(step, Pipeline):
+            flat += _flattened(step.steps)
+        elif step not in (None, "passthrough"):
+            flat.append((name, step))
+    return flat
+
+
+def _input_names(steps: Sequence[Any], rows: Labelled) -> list[str]:
+    """The model's own names for its columns, or else the table's, in order."""
+    first = steps[0]
+    if hasattr(first, "feature_names_in_") and rows.named:
+        return list(first.feature_names_in_)
+    expected = getattr(first, "n_features_in_", len(rows.features))
+    if expected != len(rows.features):
+        raise ColumnError(
+            f"The model takes {expected} columns, and the data has {len(rows.features)} beside the "
+            "target. Without names on both sides, pass just those columns, in the model's order."
+        )
+    return list(rows.features)
+
+
+def _model_input(data: Any, table: Table, names: Sequence[str], features: Sequence[Feature]) -> Any:
+    """The rows as the model would have had them."""
+    present = [name for name in names if name in table.names]
+    if is_pandas(data):
+        return data.iloc[:, [list(table.names).index(name) for name in present]]
+    if not table.named:
+        return data
+    frame = pl.DataFrame([table.series(name) for name in present])
+    # Missing text comes from Polars as None, which only a model fitted on Polars expects.
+    expects_none = any(each is None for feature in features for each in feature.categories)
+    if expects_none or find_spec("pandas") is None:
+        return frame
+    converted = frame.to_pandas()
+    return converted.where(converted.notna(), np.nan)
+
+
+def _check_same_leaves(tree: Tree, table: Table, expected: np.ndarray) -> None:
+    reached = leaf_values(tree, table, np.array([node.rule - 1 for node in tree.nodes]))
+    if len(astray := np.flatnonzero(reached != expected)):
+        raise ColumnError(
+            f"{len(astray):,} of {table.height:,} rows, first the one at position {astray[0]:,}, "
+            "would reach another leaf than in scikit-learn, so the tree was not imported. Give the "
+            "columns the types that they had in training, with one kind of missing value."
+        )
+
+
+def _estimator(fitted: Any, tree: Tree, rows: Labelled) -> FrameTreeClassifier | FrameTreeRegressor:
+    """For a tree whose summaries are still scikit-learn's."""
+    classes = tree.target.classes
+    given = {name: getattr(fitted, name) for name in _CARRIED_OVER}
+    codes = [c.name for c in tree.columns if c.categorical and c.kind is not Kind.TEXT]
+    given["categorical_features"] = codes or None
+    estimator: FrameTreeClassifier | FrameTreeRegressor
+    if classes:
+        weights = fitted.class_weight
+        estimator = FrameTreeClassifier(**given, criterion=fitted.criterion, class_weight=weights)
+    else:
+        estimator = FrameTreeRegressor(**given)
+    parameters = estimator._checked()
+
+    def prediction(index: int) -> Label:
+        means = tree.nodes[index].summary.means
+        return classes[int(np.argmax(means))] if classes else means[0]
+
+    predictions = {rule: prediction(index) for rule, index in tree.leaves.items()}
+    counted = with_figures(tree, measure(rows.source, tree, rows.roles))
+    overall = counted.nodes[0].summary
+    target = replace(
+        tree.target,
+        prices=prices_of(tree.target, overall, settings_of(parameters, list(tree.column_named))),
+        weighted=rows.roles.weight is not None and overall.squared_weights is not None,
+    )
+    finished = keeping(replace(counted, target=target), predictions).numbered()
+    resolved = {
+        "min_samples_leaf": in_rows(parameters["min_samples_leaf"], overall.rows),
+        "min_samples_split": in_rows(parameters["min_samples_split"], overall.rows),
+        "min_impurity_decrease": float(fitted.min_impurity_decrease),
+        "ccp_alpha": float(fitted.ccp_alpha),
+    }
+    finished = finished.with_edit(EditKind.ORIGIN, 0, _ORIGIN)
+    return estimator._adopt(Model(finished, parameters, resolved, rows.named))
