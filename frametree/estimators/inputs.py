@@ -226,10 +226,10 @@ def later_rows(
         )
     if weight is None and target.weight_column in names:
         weight = target.weight_column
-    if for_figures and target.weighted and weight is None and y is not None:
+    if for_figures and target.weighted and weight is None:
         column = "" if target.weight_column is None else f"Add {target.weight_column!r}, or pass"
         raise ParameterError(
-            "The tree was fitted with sample weights, and these rows have none, so their rates "
+            "The tree was fitted with sample weights, and these rows have none, so their figures "
             f"cannot be compared with its own. {column or 'Pass'} (X, y, weights); weights of 1 "
             "count every row alike."
         )

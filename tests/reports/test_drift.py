@@ -194,3 +194,11 @@ def test_a_column_that_cannot_be_the_period_is_refused(tree, year):
         tree.drift(year, by=["month"])
     with pytest.raises(ParameterError, match="Rename"):
         tree.drift(year.rename({"month": "psi"}), by="psi")
+
+
+def test_weighted_shares_need_weights_even_without_outcomes():
+    rows = month(0).with_columns(w=pl.col("x").exp())
+    tree = FrameTreeClassifier().fit(rows, "y", "w")
+    assert tree.drift(rows.drop("y")).psi == pytest.approx(0, abs=1e-12)
+    with pytest.raises(ParameterError, match="Add 'w'"):
+        tree.drift(rows.drop("y", "w"))

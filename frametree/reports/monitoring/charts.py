@@ -134,6 +134,9 @@ def plot_then_and_now(period: Period, title: str) -> "Figure":
         axes.set_xlabel(fit_text(f"{view.measure}, with 95% intervals", 40, 3))
         if view.figure.is_percent:
             as_percent(axes.xaxis)
+    for axes in panels:
+        axes.locator_params(axis="x", nbins=5)
+        axes.grid(False, axis="y")
     figure = figure_of(panels[0])
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=FONT_SIZE)
     figure.suptitle(fit_text(title, 64, 2), weight="bold", **text_style())

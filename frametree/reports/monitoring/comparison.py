@@ -19,9 +19,10 @@ from frametree.reports.rules.figures import Figures, known, pick
 from frametree.reports.rules.scores import Score, outcome_scorers, volume_scorers
 from frametree.reports.rules.totals import (
     NamedFields,
+    Totals,
     amount_fields,
     as_series,
-    class_amount_fields,
+    frame_totals,
     total_fields,
 )
 from frametree.reports.rules.view import View, counted
@@ -89,6 +90,9 @@ class _Overlap:
         return _decision(self.old) != _decision(self.new)
 
 
+_Sets = Sequence[Sequence[_Overlap]]  # Each makes one line of a table.
+
+
 def _decision(rule: Rule) -> Label:
     return rule.prediction if rule.leaf.action is None else rule.leaf.action
 
@@ -111,10 +115,9 @@ def comparison(
     rows_changed = sum(overlap.all_rows.rows for overlap in changed)
 
     sets = _swap_sets(overlaps)
-    set_fields = _fields(new, sets, everything)
     largest = sorted(changed, key=lambda overlap: -overlap.all_rows.weight)[:MOST_GROUPS]
     groups, group_table = _changed_groups(old, new, largest, everything)
-    tables = {"Swap sets": _set_table(new, sets, set_fields)}
+    tables = {"Swap sets": _set_table(new, sets, _fields(new, sets, everything))}
     if largest:
         tables["Changed groups"] = group_table
 
@@ -130,7 +133,7 @@ def comparison(
     scores = _scores(before, after)
     return Comparison(
         title,
-        _frame(new, sets, set_fields),
+        _frame(new, sets, everything),
         (*alerts, *findings),
         rows_changed=rows_changed,
         scores=pl.DataFrame(
@@ -169,14 +172,16 @@ def _swap_sets(overlaps: Sequence[_Overlap]) -> list[list[_Overlap]]:
     )
 
 
-def _figures(view: View, sets: Sequence[Sequence[_Overlap]]) -> tuple[Figures, Figures]:
+def _figures(view: View, sets: _Sets) -> tuple[Figures, Figures]:
     """Of each set's rows, and of those of them whose outcome is known."""
     all_rows = [reduce(add, (each.all_rows for each in own)) for own in sets]
     outcomes = [reduce(add, (each.outcomes for each in own)) for own in sets]
     return Figures(all_rows, view.tree.target), Figures(outcomes, view.tree.target)
 
 
-def _fields(view: View, sets: Sequence[Sequence[_Overlap]], everything: Summary) -> NamedFields:
+def _fields(
+    view: View, sets: _Sets, everything: Summary, totals_of: Totals = total_fields
+) -> NamedFields:
     all_rows, outcomes = _figures(view, sets)
     focus = np.array([view.figure.focus_of(own[0].new.prediction) for own in sets])
     fields = {
@@ -193,10 +198,10 @@ def _fields(view: View, sets: Sequence[Sequence[_Overlap]], everything: Summary)
         was = np.array([view.figure.focus_of(own[0].old.prediction) for own in sets])
         fields["right_before"] = Field("Right before", known(pick(outcomes.means, was)), PERCENT)
         fields["right_after"] = Field("Right after", rates, PERCENT)
-    return fields | total_fields(view, outcomes, focus) | totals
+    return fields | totals_of(view, outcomes, focus) | totals
 
 
-def _decision_fields(view: View, sets: Sequence[Sequence[_Overlap]]) -> list[Field]:
+def _decision_fields(view: View, sets: _Sets) -> list[Field]:
     sides = zip(*(own[0].decisions for own in sets), strict=True)
     return [
         replace(view.outcome_field(decisions), heading=heading)
@@ -204,12 +209,12 @@ def _decision_fields(view: View, sets: Sequence[Sequence[_Overlap]]) -> list[Fie
     ]
 
 
-def _frame(view: View, sets: Sequence[Sequence[_Overlap]], fields: NamedFields) -> pl.DataFrame:
+def _frame(view: View, sets: _Sets, everything: Summary) -> pl.DataFrame:
+    fields = _fields(view, sets, everything, frame_totals)
     _, outcomes = _figures(view, sets)
     if outcomes.overall.rows and outcomes.overall.means:
         rates = zip(view.classes, outcomes.means.T, strict=False)
-        fields = fields | {f"rate_{label}": Field("", known(own), PERCENT) for label, own in rates}
-        fields |= class_amount_fields(view, outcomes)
+        fields |= {f"rate_{label}": Field("", known(own), PERCENT) for label, own in rates}
     return pl.DataFrame(
         [
             pl.Series("before", [own[0].decisions[0] for own in sets], strict=False),
@@ -219,7 +224,7 @@ def _frame(view: View, sets: Sequence[Sequence[_Overlap]], fields: NamedFields) 
     )
 
 
-def _set_table(view: View, sets: Sequence[Sequence[_Overlap]], fields: NamedFields) -> ReportTable:
+def _set_table(view: View, sets: _Sets, fields: NamedFields) -> ReportTable:
     marks = [own[0].is_changed for own in sets]
     changed = Field("Changed", ["yes" if mark else "" for mark in marks], alerts=marks)
     whole = [*_decision_fields(view, sets), changed, *fields.values()]
@@ -257,7 +262,7 @@ def _changed_groups(
     ]
     fine_print = wording.fine_print(condition for own in conditions for condition in own)
     table = ReportTable(title, shown, [fine_print] if fine_print else [])
-    return named.hstack(_frame(new, sets, fields)), table
+    return named.hstack(_frame(new, sets, everything)), table
 
 
 def _both(old: Rule, new: Rule) -> list[Condition]:

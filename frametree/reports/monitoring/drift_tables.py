@@ -1,6 +1,6 @@
 """The tables of a drift report: a line for each period, for each rule, and for each column."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -8,11 +8,12 @@ import polars as pl
 
 from frametree.reports.formats.fields import COUNT, PERCENT, SERIAL, Field, ReportTable
 from frametree.reports.monitoring.period import Period
-from frametree.reports.rules.figures import Figures, Indices, known, pick
+from frametree.reports.rules.figures import Figures, known, pick
 from frametree.reports.rules.scorecard import CONDITIONS, RULE, check_field
 from frametree.reports.rules.scores import THREE_DECIMALS, outcome_scorers, volume_scorers
 from frametree.reports.rules.totals import (
     NamedFields,
+    Totals,
     amount_fields,
     as_series,
     frame_totals,
@@ -135,9 +136,7 @@ def _rule_fields(period: Period) -> NamedFields:
     return fields
 
 
-def _total_fields(
-    period: Period, totals: Callable[[View, Figures, Indices], NamedFields]
-) -> NamedFields:
+def _total_fields(period: Period, totals: Totals) -> NamedFields:
     """Each total then and now. One that needs no outcome is of all the new rows."""
     view, focus = period.view, period.view.focus
     then = totals(view, view.training, focus)

@@ -41,10 +41,11 @@ def plot_gains(curves: Mapping[str, tuple[View, Figures]]) -> "Figure":
     captures = all(each.training.has_ratios for each, _ in curves.values())
     points = _captured if captures else _mean_so_far
 
-    for (label, curve), colour in zip(curves.items(), (BLUE, ORANGE), strict=False):
+    colours = (ORANGE, BLUE)[-len(curves) :]  # As in other plots, what came later is orange.
+    for (label, curve), colour in zip(curves.items(), colours, strict=True):
         axes.plot(*points(*curve), "o-", ms=4, color=colour, label=label, clip_on=False)
     if captures:
-        _draw_amounts(axes, view, figures)
+        _draw_amounts(axes, view, figures, colours[0])
         axes.plot([0, 1], [0, 1], ":", color=GREY, lw=1, label="No rules")
         axes.set_ylim(0, 1.02)
         as_percent(axes.yaxis)
@@ -77,13 +78,13 @@ def _mean_so_far(view: View, figures: Figures) -> tuple[Floats, Floats]:
     return _running_share(figures.weights), np.append(np.nan, means)
 
 
-def _draw_amounts(axes: "Axes", view: View, figures: Figures) -> None:
+def _draw_amounts(axes: "Axes", view: View, figures: Figures, colour: str) -> None:
     amounts = view.tree.target.amounts[:_MOST_AMOUNTS]
     for place, amount in enumerate(amounts):
         name = view.wording.names.get(amount, amount)
         label = f"{name} of {view.class_name(view.risk)}" if view.classes else name
         captured = _running_share(figures.amounts[:, place, view.risk])
-        style: dict[str, Any] = {"ls": _AMOUNT_LINES[place], "lw": 1, "color": BLUE}
+        style: dict[str, Any] = {"ls": _AMOUNT_LINES[place], "lw": 1, "color": colour}
         axes.plot(_running_share(figures.weights), captured, label=fit_text(label, 24, 2), **style)
 
 

@@ -15,6 +15,7 @@ from frametree.targets.inference import Flags, Floats, ratio
 from frametree.tree.words.phrases import either
 
 THREE_DECIMALS: Final = NumberStyle("z.3f", "0.000")
+_WRITTEN: Final = NumberStyle("s", "@")  # Numbers of several styles, already as text.
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,11 @@ def volume_scorers(view: View) -> Iterator[Scorer]:
     yield Scorer("rows", "Rows", "", COUNT, lambda table: table.overall.rows)
     for action in view.tree.actions:
         yield _share_of_action(view, action)
+    if (flagged := _flagged(view)) is not None:
+        actions = view.tree.actions
+        given = f"get {either(actions[:-1])}" if actions else f"are called {view.figure.subject}"
+        meaning = f"The share of rows that {given}."
+        yield Scorer("flagged", "Flagged", meaning, PERCENT, lambda t: t.shares[flagged].sum())
 
 
 def outcome_scorers(view: View) -> Iterator[Scorer]:
@@ -75,7 +81,7 @@ def outcome_scorers(view: View) -> Iterator[Scorer]:
 def score_table(scores: Sequence[Score], headings: Sequence[str]) -> list[Field]:
     """A line for each score, with a column for each table."""
     figures = [
-        Field(heading, [score.style.show(score.values[position]) for score in scores])
+        Field(heading, [score.style.show(score.values[position]) for score in scores], _WRITTEN)
         for position, heading in enumerate(headings)
     ]
     names = Field("Score", [score.name for score in scores])
@@ -91,16 +97,13 @@ def _share_of_action(view: View, action: str) -> Scorer:
 def _class_scorers(view: View, family: Classes) -> Iterator[Scorer]:
     """Accuracy takes all mistakes to be alike, so costs and actions put it out of place."""
     called = np.array([view.tree.target.index(rule.prediction) for rule in view.rules])
-    if view.tree.actions:
-        flagged = _given_an_action(view)
-        if len(view.classes) == 2:
-            called = np.where(flagged, view.risk, 1 - view.risk)
-    else:
-        flagged = called == view.risk
+    flagged = _flagged(view)
+    if flagged is not None and len(view.classes) == 2:
+        called = np.where(flagged, view.risk, 1 - view.risk)
 
     if family.prices:
         yield from _cost_scorers(view, family, called)
-    if view.tree.actions or (family.prices and view.figure.has_one_scale):
+    if flagged is not None:
         yield from _flag_scorers(view, flagged)
     elif not family.prices:
         yield from _accuracy_scorers(view, called)
@@ -160,25 +163,17 @@ def _cost_scorers(view: View, family: Classes, called: np.ndarray) -> Iterator[S
 
 def _flag_scorers(view: View, flagged: Flags) -> Iterator[Scorer]:
     risk, event = view.risk, view.class_name(view.risk)
-    others = view.class_name(1 - risk) if len(view.classes) == 2 else "other classes"
-    given = f"get {either(view.tree.actions[:-1])}" if view.tree.actions else f"are called {event}"
+    others = view.class_name(1 - risk) if len(view.classes) == 2 else "of another class"
 
     def wrongly_flagged(table: Figures) -> Floats:
         innocent = table.weights - table.totals[:, risk]
         return ratio(innocent[flagged].sum(), innocent.sum())
 
-    yield Scorer(
-        "flagged",
-        "Flagged",
-        f"The share of rows that {given}.",
-        PERCENT,
-        lambda table: table.shares[flagged].sum(),
-    )
-    yield _caught(view, flagged, f"Of all rows of {event}, the share that is flagged.")
+    yield _caught(view, flagged, f"Of the rows that were {event}, the share that is flagged.")
     yield Scorer(
         "wrongly_flagged",
         "Wrongly flagged",
-        f"Of all rows of {others}, the share that is flagged.",
+        f"Of the rows that were {others}, the share that is flagged.",
         PERCENT,
         wrongly_flagged,
     )
@@ -257,10 +252,9 @@ def _count_scorers(view: View) -> Iterator[Scorer]:
 
 
 def _share_of_total_caught(view: View) -> Iterator[Scorer]:
-    if view.tree.actions and view.training.has_ratios:
-        actions = either(view.tree.actions[:-1])
-        meaning = f"The share of all {view.target_name} in the rows that get {actions}."
-        yield _caught(view, _given_an_action(view), meaning)
+    flagged = _flagged(view)
+    if flagged is not None and view.training.has_ratios:
+        yield _caught(view, flagged, f"The share of all {view.figure.subject} in the flagged rows.")
 
 
 def _caught(view: View, flagged: Flags, meaning: str) -> Scorer:
@@ -271,9 +265,14 @@ def _caught(view: View, flagged: Flags, meaning: str) -> Scorer:
     return Scorer("caught", "Caught", meaning, PERCENT, share)
 
 
-def _given_an_action(view: View) -> Flags:
-    """The rules that get any action but the one for all the rest."""
-    return np.array([rule.leaf.action != view.tree.actions[-1] for rule in view.rules])
+def _flagged(view: View) -> Flags | None:
+    """The rules that get any action but the last or, by costs, that predict the class at risk."""
+    actions = view.tree.actions
+    if len(actions) > 1:
+        return np.array([rule.leaf.action != actions[-1] for rule in view.rules])
+    if view.tree.target.prices and view.figure.has_one_scale:
+        return np.array([rule.prediction == view.classes[view.risk] for rule in view.rules])
+    return None
 
 
 def _chance_of_ranking_above(view: View, firsts: Floats, seconds: Floats) -> Floats:

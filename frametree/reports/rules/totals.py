@@ -1,5 +1,6 @@
 """What adds up over groups of rows, as columns for any table: events, exposure and amounts."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Final
 
@@ -13,13 +14,14 @@ from frametree.targets.families import Classes, Poisson
 from frametree.targets.inference import ratio
 
 NamedFields = dict[str, Field]  # By the name of the field's column in a frame.
+Totals = Callable[[View, Figures, Indices], NamedFields]
 # Where the training rows add up to this much, a total is read in whole units.
 _WHOLE_UNITS: Final = 1_000.0
 
 
 def total_fields(view: View, figures: Figures, focus: Indices) -> NamedFields:
     """The columns for reading, which speak of one class in each group."""
-    return event_fields(view, figures, focus) | amount_fields(view, figures, focus)
+    return _event_fields(view, figures, focus) | amount_fields(view, figures, focus)
 
 
 def frame_totals(view: View, figures: Figures, focus: Indices) -> NamedFields:
@@ -27,10 +29,10 @@ def frame_totals(view: View, figures: Figures, focus: Indices) -> NamedFields:
     fields = total_fields(view, figures, focus)
     in_focus = set(map(_in_focus, view.tree.target.amounts))
     kept = {name: field for name, field in fields.items() if name not in in_focus}
-    return kept | class_amount_fields(view, figures)
+    return kept | _class_amount_fields(view, figures)
 
 
-def class_amount_fields(view: View, figures: Figures) -> NamedFields:
+def _class_amount_fields(view: View, figures: Figures) -> NamedFields:
     """Each amount's total in every class."""
     return {
         f"total_{amount}_{label}": Field("", figures.amounts[:, place, index].tolist(), style)
@@ -39,7 +41,7 @@ def class_amount_fields(view: View, figures: Figures) -> NamedFields:
     }
 
 
-def event_fields(view: View, figures: Figures, focus: Indices) -> NamedFields:
+def _event_fields(view: View, figures: Figures, focus: Indices) -> NamedFields:
     """The counts behind each group's rate. A mean has none."""
     match view.tree.target.family:
         case Classes():
