@@ -194,17 +194,21 @@ def p_values_of_rates(
     smallest_cell = np.minimum(later, rows - later) * np.minimum(rate, 1 - rate)
     small = smallest_cell < _LARGE_CELL
     if small.any():
-        chances[small] = _exact_p_values(hits[small], rows[small], all_hits[small], later[small])
+        figures = (hits, rows, all_hits, later, np.nan_to_num(variance))
+        chances[small] = _exact_p_values(*(each[small] for each in figures))
     return chances
 
 
-def _exact_p_values(hits: Floats, rows: Floats, all_hits: Floats, drawn: Floats) -> Floats:
+def _exact_p_values(
+    hits: Floats, rows: Floats, all_hits: Floats, drawn: Floats, variances: Floats
+) -> Floats:
     """Twice the smaller tail of the hypergeometric distribution, where some cell is small.
 
-    SciPy's own tails take time in proportion to `rows`, so the terms are added here. Those
-    further than `_LARGE_CELL` from the mean, over 14 standard deviations, are too small to count.
+    SciPy's own tails take time in proportion to `rows`, so the terms are added here. Beyond
+    `reach` from the mean they come to under 1e-12, by Bernstein's inequality.
     """
-    counts = np.round(drawn * all_hits / rows) + np.arange(-_LARGE_CELL, _LARGE_CELL + 1)[:, None]
+    reach = 20 + int(8 * np.sqrt(variances.max()))
+    counts = np.round(drawn * all_hits / rows) + np.arange(-reach, reach + 1)[:, None]
     terms = np.exp(stats.hypergeom.logpmf(counts, rows, all_hits, drawn))
     as_many = terms.sum(axis=0, where=counts >= hits)
     as_few = terms.sum(axis=0, where=counts <= hits)

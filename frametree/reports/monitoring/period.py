@@ -181,8 +181,10 @@ class Period:
         seen = reduce(add, (now for now, rows_then in pairs if rows_then))
         inference = self.view.tree.target.family.inference
         before, after = (self._whole(each).sample() for each in (self.expected, seen))
-        differs = inference.p_values(before, after)[0] < self.chance / len(self._watched_classes)
-        shifted = differs & inference.is_material(before, after)[0]
+        shifted = inference.is_material(before, after)[0]
+        if shifted.any():
+            chance = self.chance / len(self._watched_classes)
+            shifted &= inference.p_values(before, after)[0] < chance
         for index in self._watched_classes:
             if shifted[index]:
                 yield (
