@@ -7,6 +7,7 @@ from frametree.counting.opening import open_source
 from frametree.errors import ParameterError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import later_rows
+from frametree.estimators.periods import in_order, with_plain_periods
 from frametree.frames.tables import no_such_column
 from frametree.reports.monitoring.common_ground import on_common_ground
 from frametree.reports.monitoring.comparison import Comparison, comparison
@@ -59,14 +60,16 @@ class Monitoring(FittedTree):
         """
         tree = self._tree()
         view = View(tree, positive, names, units)
-        rows = self._later_rows(data, need_target=False)
         if by is not None and not isinstance(by, str):
             raise ParameterError(
                 "by= takes the name of one column. Put the periods in the table, and name it."
             )
+        plain = data if by is None else with_plain_periods(data, by)
+        rows = self._later_rows(plain, need_target=False)
         if by is not None and by not in rows.source.names:
             raise no_such_column(by, rows.source.names)
-        return drift(view, measure_by(rows.source, tree, rows.roles, by, allow_unknown=True), by)
+        measured = measure_by(rows.source, tree, rows.roles, by, allow_unknown=True)
+        return drift(view, measured if by is None else in_order(measured, data, by), by)
 
     def compare(self, new: FittedTree, data: Any, *, positive: Label | None = None) -> Comparison:
         """What changes for some rows if `new` takes this tree's place.

@@ -1,8 +1,10 @@
+import re
 from datetime import date
 from math import log
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -202,3 +204,26 @@ def test_weighted_shares_need_weights_even_without_outcomes():
     assert tree.drift(rows.drop("y")).psi == pytest.approx(0, abs=1e-12)
     with pytest.raises(ParameterError, match="Add 'w'"):
         tree.drift(rows.drop("y", "w"))
+
+
+def test_periods_keep_the_terms_and_the_order_of_their_column(tree):
+    rows = month(1, 600)
+    place = np.arange(600) % 3
+    names = ["Dec", "Jan", "Feb"]
+    starts = pd.date_range("2023-12-01", periods=3, freq="MS")
+    zoned = starts.tz_localize("Europe/Paris")[place]
+    days = ["2023-12-01", "2024-01-01", "2024-02-01"]
+    for data, expected in (
+        (rows.with_columns(m=pl.Series(names, dtype=pl.Enum(names)).gather(place)).lazy(), names),
+        (rows.to_pandas().assign(m=pd.Categorical.from_codes(place, names, ordered=True)), names),
+        (rows.to_pandas().assign(m=starts.to_period("M")[place]), [day[:7] for day in days]),
+        (rows.to_pandas().assign(m=zoned), days),
+        (rows.with_columns(m=pl.Series(zoned)), days),
+    ):
+        by_period = str(tree.drift(data, by="m")).partition("By m\n")[2]
+        assert re.findall(r"^(\S+) +200 ", by_period, re.MULTILINE) == expected
+
+
+def test_a_handful_of_rows_is_not_called_stable(tree):
+    report = tree.drift(month(1, 5))
+    assert (report.ok, report.title) == (True, "Too few rows to tell")

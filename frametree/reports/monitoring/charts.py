@@ -23,7 +23,7 @@ from frametree.reports.plots.canvas import (
     text_style,
 )
 from frametree.reports.rules.figures import Figures, pick
-from frametree.reports.rules.scores import Scorer, outcome_scorers, volume_scorers
+from frametree.reports.rules.scores import Scorer, outcome_scorers, share_of_action
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,15 +79,15 @@ def _draw_outcomes(axes: "Axes", periods: Sequence[Period]) -> None:
         axes.plot(places[shifted], observed[shifted], "o", ms=6, color=ORANGE, label="Shifted")
     axes.set_ylabel(fit_text(scorer.name, 20, 3))
     if scorer.style.python.endswith("%"):
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
         as_percent(axes.yaxis)
 
 
 def _draw_actions(axes: "Axes", periods: Sequence[Period]) -> None:
     """The action for all the rest is left out, as it would flatten the others."""
     view = periods[0].view
-    _, *actions, _ = volume_scorers(view)
-    for place, scorer in enumerate(actions[:_MOST_ACTIONS]):
+    for place, action in enumerate(view.tree.actions[:-1][:_MOST_ACTIONS]):
+        scorer = share_of_action(view, action)
         shares = _series(scorer, [period.all_rows for period in periods])
         colour = f"C{place}"
         axes.plot(shares, "o-", ms=4, color=colour, label=fit_text(scorer.name, 16, 2))

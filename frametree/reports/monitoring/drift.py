@@ -58,13 +58,16 @@ class Drift(Document):
 
 
 def drift(view: View, measured: Mapping[Hashable, Measurement], by: str | None = None) -> Drift:
-    """`measured` has the rows of each value of the column `by`, or all of them under None."""
+    """`measured` has the rows of each value of `by` in order, or all of them under None."""
     whole = Period(view, reduce(add, measured.values()))
     if not whole.all_rows.overall.rows:
         raise ColumnError(
             "The table has no rows, so there is nothing to compare. Check its filter."
         )
-    periods = {} if by is None else _in_order(view, measured)
+    periods = {}
+    if by is not None:
+        chance = ALARM_CHANCE / len(measured)  # The periods share one chance of a false alarm.
+        periods = {key: Period(view, own, chance) for key, own in measured.items()}
     shifted = [key for key, period in periods.items() if not period.ok]
     title = _verdict(whole, [whole, *periods.values()])
     alerts = [*view.warnings, *whole.row_shifts, *whole.outcome_shifts]
@@ -105,12 +108,6 @@ def drift(view: View, measured: Mapping[Hashable, Measurement], by: str | None =
     )
 
 
-def _in_order(view: View, measured: Mapping[Hashable, Measurement]) -> dict[Hashable, Period]:
-    """The rows with no period come last. The periods share one chance of a false alarm."""
-    keys = sorted(measured, key=lambda key: (key is None, key))
-    return {key: Period(view, measured[key], ALARM_CHANCE / len(keys)) for key in keys}
-
-
 def _check_name(by: str, taken: Sequence[str]) -> None:
     if by in taken:
         raise ParameterError(
@@ -124,6 +121,8 @@ def _verdict(whole: Period, periods: Sequence[Period]) -> str:
         verdict = "Rows and outcomes have shifted" if rows else "Outcomes have shifted"
     elif whole.can_judge_outcomes:
         verdict = "Rows have shifted; the rules hold" if rows else "Rows and outcomes are stable"
+    elif not rows and not whole.can_judge_rows:
+        verdict = "Too few rows to tell"
     else:
         outcomes = "no outcome is" if whole.outcomes is None else "too few outcomes are"
         verdict = f"Rows {'have shifted' if rows else 'are stable'}; {outcomes} known yet"

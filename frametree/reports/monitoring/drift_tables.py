@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from datetime import datetime, time
 from typing import Final
 
 import polars as pl
@@ -28,7 +29,9 @@ _SCORES_SHOWN: Final = ("rate", "mean", "expected", "auc", "accuracy", "cost", "
 
 
 def period_text(key: Hashable) -> str:
-    return "(missing)" if key is None else str(key).removesuffix(" 00:00:00")
+    if isinstance(key, datetime) and key.time() == time():
+        return str(key.date())
+    return "(missing)" if key is None else str(key)
 
 
 def period_fields(periods: Sequence[Period]) -> NamedFields:
@@ -49,7 +52,7 @@ def period_fields(periods: Sequence[Period]) -> NamedFields:
             ]
             fields["expected"] = Field("Expected", expected, view.style)
     failed = [sum(c.failed for c in p.checks) if p.checks else None for p in periods]
-    fields["rules_failed"] = Field("Rules that did not hold", failed, COUNT)
+    fields["rules_failed"] = Field("Rules failed", failed, COUNT)
     verdicts = list(map(_verdict, periods))
     fields["verdict"] = Field("Verdict", verdicts, alerts=[not period.ok for period in periods])
     return fields
@@ -60,7 +63,9 @@ def _verdict(period: Period) -> str:
         return "rows and outcomes shifted" if period.row_shifts else "outcomes shifted"
     if period.row_shifts:
         return "rows shifted"
-    return "stable" if period.can_judge_outcomes else "rows stable"
+    if period.can_judge_outcomes:
+        return "stable"
+    return "rows stable" if period.can_judge_rows else "too few rows"
 
 
 def period_table(view: View, by: str, keys: Sequence[Hashable], lines: NamedFields) -> ReportTable:
@@ -71,6 +76,7 @@ def period_table(view: View, by: str, keys: Sequence[Hashable], lines: NamedFiel
             names.append("rows_with_outcome")
         names += [name for name in _SCORES_SHOWN if name in lines]
         names.append("rules_failed")
+        notes.append("Rules failed counts those that did not hold.")
     if "expected" in names:
         notes.append(f"Expected is the {view.figure.noun} that the rules predict for those rows.")
     heading = view.wording.names.get(by, by)

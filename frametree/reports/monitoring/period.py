@@ -18,7 +18,7 @@ from frametree.reports.formats.fields import PERCENT
 from frametree.reports.rules.figures import Figures, HoldoutCheck, check_holdout
 from frametree.reports.rules.scores import THREE_DECIMALS
 from frametree.reports.rules.view import View, counted
-from frametree.targets.inference import Floats, p_values_of_rates
+from frametree.targets.inference import FEWEST_ROWS, Floats, p_values_of_rates
 from frametree.targets.summary import Summary
 from frametree.tree.measurement import Measurement
 
@@ -95,8 +95,12 @@ class Period:
         return not self.row_shifts and not self.outcome_shifts
 
     @cached_property
+    def can_judge_rows(self) -> bool:
+        return self._size(self.all_rows) >= FEWEST_ROWS
+
+    @cached_property
     def can_judge_outcomes(self) -> bool:
-        if self.outcomes is None:
+        if self.outcomes is None or self.expected is None:
             return False
         inference = self.view.tree.target.family.inference
         overall = self._whole(self.outcomes.overall).sample()
@@ -220,9 +224,8 @@ class Period:
 
     @cached_property
     def _watched_classes(self) -> list[int]:
-        """The class of interest, or else all of them."""
-        view = self.view
-        return [view.risk] if view.figure.has_one_scale else list(range(len(view.classes)))
+        """The class of interest, or else those that some rule predicts."""
+        return np.unique(self.view.focus).tolist()
 
     def _name(self, index: int) -> str:
         view = self.view

@@ -8,7 +8,7 @@ import numpy as np
 
 from frametree.reports.formats.fields import COUNT, PERCENT, RATIO, Field, NumberStyle, amount_style
 from frametree.reports.rules.figures import Figures
-from frametree.reports.rules.totals import amount_styles
+from frametree.reports.rules.totals import amount_styles, unit_suffix
 from frametree.reports.rules.view import View
 from frametree.targets.families import Classes, Poisson, SquaredError
 from frametree.targets.inference import Flags, Floats, ratio
@@ -52,7 +52,7 @@ def volume_scorers(view: View) -> Iterator[Scorer]:
     """The scores that need no outcome."""
     yield Scorer("rows", "Rows", "", COUNT, lambda table: table.overall.rows)
     for action in view.tree.actions:
-        yield _share_of_action(view, action)
+        yield share_of_action(view, action)
     if (flagged := _flagged(view)) is not None:
         actions = view.tree.actions
         given = f"get {either(actions[:-1])}" if actions else f"are called {view.figure.subject}"
@@ -88,7 +88,7 @@ def score_table(scores: Sequence[Score], headings: Sequence[str]) -> list[Field]
     return [names, *figures, Field("Meaning", [score.meaning for score in scores])]
 
 
-def _share_of_action(view: View, action: str) -> Scorer:
+def share_of_action(view: View, action: str) -> Scorer:
     given = np.array([rule.leaf.action == action for rule in view.rules])
     meaning = "The share of rows that get this action."
     return Scorer(f"share_{action}", action, meaning, PERCENT, lambda t: t.shares[given].sum())
@@ -198,7 +198,7 @@ def _flag_scorers(view: View, flagged: Flags) -> Iterator[Scorer]:
 
     yield from flagged_parts("rows", "Rows", COUNT, lambda table: table.class_rows)
     for place, (amount, style) in enumerate(amount_styles(view).items()):
-        name = view.wording.names.get(amount, amount)
+        name = view.wording.names.get(amount, amount) + unit_suffix(view, amount)
         yield from flagged_parts(
             f"total_{amount}", name, style, lambda table, at=place: table.amounts[:, at]
         )

@@ -70,14 +70,22 @@ def amount_fields(view: View, figures: Figures, focus: Indices) -> NamedFields:
     subject = view.figure.subject
     for place, (amount, style) in enumerate(amount_styles(view).items()):
         name = view.wording.names.get(amount, amount)
+        unit = unit_suffix(view, amount)
         totals = figures.amounts[:, place].sum(axis=1)
-        fields[f"total_{amount}"] = Field(f"Total {name}", totals.tolist(), style)
+        fields[f"total_{amount}"] = Field(f"Total {name}{unit}", totals.tolist(), style)
         if view.classes and figures.overall.means:
             own = pick(figures.amounts[:, place], focus)
             rates = known(ratio(own, totals))
-            fields[_in_focus(amount)] = Field(f"Total {name} of {subject}", own.tolist(), style)
+            fields[_in_focus(amount)] = Field(
+                f"Total {name} of {subject}{unit}", own.tolist(), style
+            )
             fields[f"rate_by_{amount}"] = Field(f"Rate by {name}", rates, view.style)
     return fields
+
+
+def unit_suffix(view: View, amount: str) -> str:
+    unit = view.wording.units.get(amount)
+    return f" ({unit})" if unit else ""
 
 
 def _in_focus(amount: str) -> str:
