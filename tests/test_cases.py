@@ -66,7 +66,7 @@ def learned(frame):
 
 @pytest.mark.parametrize("low", [2**53, 20240103])
 def test_large_whole_numbers_keep_every_digit(low):
-    assert conditions(learned(repeated([low, low + 1], [0, 1]))) == [f"x > {low}", f"x <= {low}"]
+    assert conditions(learned(repeated([low, low + 1], [0, 1]))) == [f"x > {low}*", f"x <= {low}"]
 
 
 def test_floats_that_differ_in_the_last_bit_are_told_apart():
