@@ -75,4 +75,6 @@ def test_the_quickstart(capsys, credit):
         runpy.run_path(ROOT / "notebooks/quickstart.py")
     printed = capsys.readouterr().out
     assert f"0 of {credit.height:,} rows differ" in printed
-    assert openpyxl.load_workbook("rules.xlsx")["Rules"].max_row == printed.count("-- rule") + 1
+    numbers = [cell.value for cell in openpyxl.load_workbook("rules.xlsx")["Rules"]["A"][1:]]
+    assert len(list(filter(None, numbers))) == printed.count("-- rule")
+    assert "otherwise" in printed

@@ -113,7 +113,11 @@ def meets(conditions, fine_print, row):
     if conditions in ("all rows", "otherwise"):
         return True
     names = "|".join(map(re.escape, sorted(row, key=len, reverse=True)))
-    for part in split_outside(conditions, " and "):
+    parts = split_outside(conditions, " and ")
+    # Among other conditions, one whose column has "and" in its name stands in brackets.
+    if any(name in conditions and not any(name in part for part in parts) for name in row):
+        parts = [conditions]
+    for part in parts:
         part = part[1:-1] if part.startswith("(") else part
         pattern = rf"(?:(.+) (<=?) )?({names}) (?:is )?(.+)"
         lower, sign, name, words = re.fullmatch(pattern, part).groups()
@@ -152,7 +156,8 @@ def from_text(text):
 
 
 def first_table(html):
-    """The cells of a page's first table, with the heading row first, and the page's notes."""
+    """The cells of the first table past any opening, with the heading row first, and the notes."""
+    html = html.rpartition("</header>")[2]
     table = ElementTree.fromstring(re.search("<table.*?</table>", html, re.DOTALL)[0])
     cells = [["".join(cell.itertext()) for cell in row] for row in table.iter("tr")]
     notes = [ElementTree.fromstring(note).text for note in re.findall("<li>[^<]*</li>", html)]
@@ -181,6 +186,7 @@ def from_csv(text):
 
 def from_workbook(path):
     book = openpyxl.load_workbook(path)
-    rules = [(row[0], row[1].replace("\n", " ")) for row in list(book["Rules"].values)[1:]]
-    notes = [row[0] for row in book["Summary"].values if row[0] and row[0].endswith(".")]
+    _, *rows = book["Rules"].values
+    rules = [(row[0], row[1].replace("\n", " ")) for row in rows if row[0]]
+    notes = [row[1] for row in rows if not row[0] and row[1] not in (None, "All rules")]
     return _with_notes(rules, " ".join(notes))

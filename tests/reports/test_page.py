@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from frametree import FrameTreeClassifier
 from frametree.reports.rules.page import tree_fragment
 from frametree.reports.rules.view import View
 
@@ -32,10 +35,40 @@ def test_the_page_stands_alone(tab, tmp_path):
     tab.goto(path.as_uri())
     assert requests == [path.as_uri()]
     assert tab.locator("[src], link, script, [href]:not([href^='#'])").count() == 0
-    assert tab.title() == "4 rules for status, from 1,000 rows (20.0% bad)"
+    assert tab.title() == "Policy for status"
     assert tab.locator("#rules .ft-alert").all_inner_texts() == ["did not hold: lower"]
     sql = tab.inner_text("#sql pre")
     assert "mysql" in sql.splitlines()[0].lower() and "`age`" in sql
+
+
+def test_the_first_screen_has_all_that_a_manager_needs(tab, credit):
+    tree = FrameTreeClassifier(max_leaf_nodes=10).fit(credit[::2], "Status")
+    tree = tree.with_wording("Consumer loans").decide({"Decline": 0.6, "Refer": 0.35}, "Approve")
+    tab.set_content(tree.rules(credit[1::2]).to_html())
+    assert tab.locator("#opening").bounding_box()["height"] < 800
+    assert tab.inner_text("h1") == "Consumer loans"
+    shown = tab.inner_text("#opening")
+    assert "2,227 rows" in shown and "were bad" in shown and "How to review" in shown
+    lines = tree.policy().to_frame()
+    assert tab.locator("#policy td:nth-child(3)").all_inner_texts() == lines["conditions"].to_list()
+    flagged = (tree.predict_frame(credit[1::2])["action"] != "Approve").mean()
+    assert f"{flagged:.1%} of rows get Decline or Refer" in tab.inner_text("#effect")
+    assert "'Decline'" in tab.inner_text("#sql pre")
+
+
+@pytest.mark.parametrize(
+    ("holdout", "verdict"),
+    [
+        (None, "Not checked"),
+        ([(80, 20), (60, 140), (30, 170), (30, 470)], "It held: on 1,000 rows"),
+        ([(8, 2), (60, 140), (30, 170), (30, 470)], "too few cases to check line 1."),
+        ([(20, 30), (30, 70), (15, 85), (10, 190)], "did not hold .* in line 1 and in rule 1."),
+        ([(1, 1), (1, 1), (1, 1), (0, 1)], "Too early"),
+    ],
+)
+def test_the_opening_says_whether_it_held(holdout, verdict):
+    seen = holdout and measured(*(counts(*rule) for rule in holdout))
+    assert re.search(verdict, table_of(loan_tree(), seen).to_html().partition("</header>")[0])
 
 
 def test_a_branch_folds_away_its_own_rules(tab):

@@ -60,8 +60,9 @@ def renamed(sheet):
 
 
 def copied_alone(sheet):
-    for other in sheet.parent.worksheets[1:]:
-        sheet.parent.remove(other)
+    for other in sheet.parent.worksheets:
+        if other is not sheet:
+            sheet.parent.remove(other)
 
 
 def worked_on_a_copy(sheet):

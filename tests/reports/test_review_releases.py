@@ -24,8 +24,8 @@ def changed(source, destination, cells=(), alone=False):
     book = openpyxl.load_workbook(source)
     for cell, value in cells:
         book["Rules"][cell] = value
-    for other in book.worksheets[1:] if alone else ():
-        book.remove(other)
+    for other in set(book.sheetnames) - {"Rules"} if alone else ():
+        del book[other]
     book.save(destination)
     return destination
 

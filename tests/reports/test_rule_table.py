@@ -178,7 +178,7 @@ def test_scores_follow_the_decisions():
     assert loans["Accuracy"] == pytest.approx([780 / 1000, 240 / 350])
     assert loans["AUC"][1] == pytest.approx((20 * 275 + 30 * 225 + 10 * 95) / (60 * 290))
     prices = found(price_tree(), measured(*[amounts(0, 0.0, 0.0)] * 3, amounts(10, 13.0, 16.0)))
-    assert prices["Typical error"] == pytest.approx([14.4**0.5, 5.0])
+    assert prices["Root mean squared error"] == pytest.approx([14.4**0.5, 5.0])
     assert prices["R²"][1] == pytest.approx(1 - 25 / 16)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Final
 
@@ -52,6 +52,11 @@ class Field:
     upper: Sequence[Any] | None = None  # Makes an interval, of which `values` is the lower end.
     bars: bool = False
     alerts: Sequence[bool] | None = None  # The cells that should catch the eye.
+
+    def head(self, rows: int) -> "Field":
+        upper = self.upper and self.upper[:rows]
+        alerts = self.alerts and self.alerts[:rows]
+        return replace(self, values=self.values[:rows], upper=upper, alerts=alerts)
 
     @cached_property
     def texts(self) -> list[str]:

@@ -9,12 +9,13 @@ from frametree.reports.rules.scorecard import Scorecard
 from frametree.reports.rules.view import View
 
 ANYTHING: Final = "(any)"
+ANYTHING_NOTE: Final = f"{ANYTHING} is any value, a missing one included."
 
 
 def decision_table(card: Scorecard) -> ReportTable:
     number, _, outcome = card.rule_fields()
     features = [Field(name, cells) for name, cells in _cells(card.view).items()]
-    notes = [f"{ANYTHING} is any value, a missing one included.", card.view.fine_print]
+    notes = [ANYTHING_NOTE, card.view.fine_print]
     return ReportTable("Decision table", [number, *features, outcome], list(filter(None, notes)))
 
 

@@ -100,7 +100,8 @@ class ClassRate(MainFigure):
 
     @property
     def overview(self) -> str:
-        return f"Of these, {self.style.show(self.overall.means[self.risk])} were {self.subject}."
+        verb = "had" if " = " in self.subject else "were"
+        return f"Of these, {self.style.show(self.overall.means[self.risk])} {verb} {self.subject}."
 
     def text(self, summary: Summary, focus: int) -> str:
         return f"{self.style.show(summary.means[focus])} {self._class_name(focus)}"

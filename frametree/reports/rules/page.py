@@ -1,6 +1,7 @@
 """The whole report as one HTML page, and the tree alone for a notebook."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Final
 
 from frametree.reports.formats.fields import PERCENT, Field, ReportTable
@@ -8,6 +9,8 @@ from frametree.reports.formats.markup import render
 from frametree.reports.plots.bars import ranked_importances
 from frametree.reports.rules import summary
 from frametree.reports.rules.decision_table import decision_table
+from frametree.reports.rules.guide import facts, guide
+from frametree.reports.rules.opening import opening
 from frametree.reports.rules.outline import Outline, outline, readable_depth
 from frametree.reports.rules.scorecard import Scorecard
 from frametree.reports.rules.sql_listing import sql_listing
@@ -27,17 +30,19 @@ def page(
         Field("Column", [name for name, _ in ranked]),
         Field("Importance", [p for _, p in ranked], PERCENT, bars=True),
     ]
-    rules, *holdout = card.tables()
+    rules, *by_rule = card.tables()
     return render(
         "page.html",
-        rules=rules,
-        holdout=holdout,
+        opening=opening(card),
+        rules=replace(rules, warnings=()),  # They stand at the top of the page.
+        group_starts=view.class_starts,
+        by_rule=by_rule,
         outline=_outline(view, ENDS_ON_PAGE),
         decisions=decision_table(card),
         scores=ReportTable("Scores", summary.score_fields(card)),
         importances=ReportTable("What the rules rely on", reliance),
-        facts=summary.facts(card),
-        guide=summary.guide(card),
+        facts=facts(card),
+        guide=guide(card),
         settings=settings,
         sql=sql_listing(view.tree, dialect),
     )

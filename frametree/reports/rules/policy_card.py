@@ -11,9 +11,16 @@ import numpy as np
 import polars as pl
 
 from frametree.reports.formats.fields import COUNT, PERCENT, SERIAL, Field, ReportTable
-from frametree.reports.rules.figures import Figures, Indices, check_holdout, known, pick
+from frametree.reports.rules.figures import (
+    Figures,
+    HoldoutCheck,
+    Indices,
+    check_holdout,
+    known,
+    pick,
+)
 from frametree.reports.rules.scorecard import Scorecard, check_field
-from frametree.reports.rules.totals import total_fields
+from frametree.reports.rules.totals import amount_fields, as_series, frame_totals, total_fields
 from frametree.targets.inference import ratio
 from frametree.targets.summary import Label
 from frametree.tree.outputs import decisions
@@ -71,54 +78,60 @@ class PolicyCard:
         fine_print = view.wording.fine_print(c for line in self.lines for c in line.conditions)
         return [*filter(None, [fine_print]), *view.undecided_notes, *view.date_notes]
 
-    def tables(self) -> list[ReportTable]:
-        """The lines and, if an outcome has several, the totals of each outcome."""
-        view = self.card.view
-        title = view.tree.vocabulary.title or f"Policy for {view.target_name}"
-        lines = replace(self.line_table(), title=title, warnings=view.warnings)
-        return [lines, self.outcome_table()] if self.has_outcome_table else [lines]
-
     @property
-    def has_outcome_table(self) -> bool:
-        """A mean has about as many outcomes as rules, so their totals would say nothing new."""
+    def title(self) -> str:
         view = self.card.view
-        return len(self._rules_by_outcome) > 1 and bool(view.tree.actions or view.classes)
+        return view.tree.vocabulary.title or f"Policy for {view.target_name}"
+
+    def tables(self) -> list[ReportTable]:
+        lines = replace(self.line_table(), title=self.title, warnings=self.card.view.warnings)
+        return [lines, *self.totals_tables()]
 
     def line_table(self) -> ReportTable:
         view = self.card.view
         groups = self._line_groups
+        outcomes = view.outcome_field([line.outcome for line in self.lines])
         fields = [
             Field("Line", list(range(1, len(self.lines) + 1)), SERIAL),
-            view.outcome_field([line.outcome for line in self.lines]),
+            outcomes,
             Field("If", self.conditions(" ")),
-            *self._volume_fields(groups),
+            # A predicted mean is the line's mean, unless someone has changed it.
+            *(f for f in self._volume_fields(groups) if not (f.bars and f.texts == outcomes.texts)),
             *self._holdout_fields(groups),
-            Field("Rules", [_ranges(line.rules) for line in self.lines]),
+            Field("Rules", [number_ranges(line.rules) for line in self.lines]),
         ]
         return ReportTable("Policy", fields, [*self.notes, *view.weight_notes])
 
-    def outcome_table(self) -> ReportTable:
+    def totals_tables(self) -> list[ReportTable]:
+        """The rows of each action or class, and their amounts."""
         view = self.card.view
+        # A mean has about as many outcomes as rules, so their totals would say nothing new.
+        if len(self._rules_by_outcome) == 1 or not (view.tree.actions or view.classes):
+            return []
         groups = self._groups(list(self._rules_by_outcome.values()))
         outcomes = view.outcome_field(list(self._rules_by_outcome))
-        fields = [outcomes, *self._volume_fields(groups)]
+        fields = [outcomes, *self._volume_fields(groups), *self._holdout_fields(groups)]
         if self.card.has_lift:
             totals = groups.training.totals
             parts = known(pick(ratio(totals, totals.sum(axis=0)), groups.focus))
-            subject = view.figure.subject if view.figure.has_one_scale else "that class"
-            fields.append(Field(f"Share of all {subject}", parts, PERCENT))
-        fields += total_fields(view, groups.training, groups.focus).values()
-        if groups.holdout is not None:
-            fields.append(Field("Holdout share", known(groups.holdout.shares), PERCENT))
-        fields += self._holdout_fields(groups)
-        return ReportTable(f"Totals by {outcomes.heading.lower()}", fields)
+            whole = f"all {view.figure.subject}" if view.figure.has_one_scale else "its class"
+            fields.append(Field(f"Share of {whole}", parts, PERCENT))
+        amounts = amount_fields(view, groups.training, groups.focus)
+        counts = total_fields(view, groups.training, groups.focus)
+        fields += [field for name, field in counts.items() if name not in amounts]
+        tables = [ReportTable(f"Totals by {outcomes.heading.lower()}", fields)]
+        if amounts:
+            tables.append(
+                ReportTable(f"Amounts by {outcomes.heading.lower()}", [outcomes, *amounts.values()])
+            )
+        return tables
 
     @cached_property
-    def line_checks(self) -> list[str]:
+    def line_checks(self) -> list[HoldoutCheck]:
         groups = self._line_groups
         if groups.holdout is None:
             return []
-        return list(check_holdout(groups.training, groups.holdout, groups.focus))
+        return check_holdout(groups.training, groups.holdout, groups.focus)
 
     def frame(self) -> pl.DataFrame:
         view = self.card.view
@@ -132,8 +145,7 @@ class PolicyCard:
             pl.Series("share", figures.shares),
             pl.Series(view.figure.noun, pick(figures.means, groups.focus), nan_to_null=True),
         ]
-        totals = total_fields(view, figures, groups.focus)
-        columns += [pl.Series(name, field.values) for name, field in totals.items()]
+        columns += as_series(frame_totals(view, figures, groups.focus))
         fine_print = [view.wording.fine_print(line.conditions) or None for line in self.lines]
         columns += [
             pl.Series("rules", [list(line.rules) for line in self.lines]),
@@ -174,7 +186,7 @@ class PolicyCard:
         ]
 
 
-def _ranges(numbers: Sequence[int]) -> str:
+def number_ranges(numbers: Sequence[int]) -> str:
     """Sorted numbers, such as `1, 4-6, 9`."""
     parts = []
     for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):

@@ -18,6 +18,7 @@ from frametree.reports.rules.figures import (
 )
 from frametree.reports.rules.totals import (
     NamedFields,
+    amount_fields,
     as_series,
     for_holdout,
     frame_totals,
@@ -61,16 +62,24 @@ class Scorecard:
         return f"{given}: {title}" if given else title
 
     def tables(self) -> list[ReportTable]:
-        """The rules, and under them the holdout in full: side by side, they would fit no screen."""
+        """The rules, then their amounts and the holdout: side by side, they would fit no screen."""
+        view = self.view
         number, conditions, outcome = self.rule_fields()
+        amounts = amount_fields(view, view.training, view.focus)
+        figures = [
+            f for name, f in self.figure_fields(view.training).items() if name not in amounts
+        ]
         # One prediction for all says nothing, and would read as a verdict on the worst rule.
-        named = [number, conditions] if self.view.is_undecided else [number, conditions, outcome]
-        figures = self.figure_fields(self.view.training).values()
+        # Nor does a predicted mean beside the same mean.
+        is_needless = view.is_undecided or outcome.texts == figures[0].texts
+        named = [number, conditions] if is_needless else [number, conditions, outcome]
         fields = [*named, *figures, *self.brief_holdout_fields(), *self.remark_fields()]
-        comments = [rule.leaf.comment for rule in self.view.rules]
+        comments = [rule.leaf.comment for rule in view.rules]
         if any(comments):
             fields.append(Field(COMMENT, comments))
-        tables = [ReportTable(self.title, fields, self.notes, self.view.warnings)]
+        tables = [ReportTable(self.title, fields, self.notes, view.warnings)]
+        if amounts:
+            tables.append(ReportTable("Amounts", [number, *amounts.values()]))
         if holdout := self.holdout_fields():
             tables.append(ReportTable("On the holdout", [number, *holdout]))
         return tables

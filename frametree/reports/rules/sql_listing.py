@@ -6,18 +6,21 @@ from frametree.errors import FrameTreeError
 from frametree.sql.dialects import dialect_named
 from frametree.sql.writing.case import case_expression
 from frametree.tree.model import Tree
-from frametree.tree.outputs import predictions
+from frametree.tree.outputs import decisions, rule_numbers
 
 EXAMPLE_DIALECT: Final = "duckdb"
 
 
 def sql_listing(tree: Tree, dialect: str | None) -> str:
     chosen = dialect_named(EXAMPLE_DIALECT if dialect is None else dialect)
-    lines = [f"-- The prediction, in the {chosen.name} dialect of SQL."]
+    output = decisions(tree)
+    if len(tree.leaves) > 1 and len(set(output.by_rule.values())) == 1 and not tree.actions:
+        output = rule_numbers(tree)  # A constant would be of no use to anyone.
+    lines = [f"-- The {output.name}, in the {chosen.name} dialect of SQL."]
     if dialect is None:
         lines.append("-- Another engine may misread it: export again with dialect= set to yours.")
     try:
-        lines.append(case_expression(tree, predictions(tree), chosen))
+        lines.append(case_expression(tree, output, chosen))
     except FrameTreeError as error:
         if dialect is not None:
             raise

@@ -39,8 +39,6 @@ class View:
         self.risk = self.figure.risk
         self.measure = self.figure.heading
         self.style = self.figure.style
-        self.regression = not self.classes
-        self.follows_prediction = not self.figure.has_one_scale
 
     @cached_property
     def rules(self) -> list[Rule]:

@@ -12,7 +12,7 @@ from frametree.targets.summary import Label
 
 # A value is quoted if, bare, it could be misread as part of the sentence around it.
 _MISREAD: Final = re.compile(
-    r'^$|^\s|\s$|\s\s|[,;()"]|\*$|\.(\s|$)|(^|\s)(and|or|to|if)(\s|$)|^(missing|not)(\s|$)',
+    r'^$|^\s|\s$|\s\s|[,;()"]|\*$|(^|\s)(and|or)(\s|$)|^(missing|not)(\s|$)',
     re.IGNORECASE,
 )
 _MOST_ZEROS: Final = 15  # With more, an exponent is easier to read.
@@ -24,9 +24,10 @@ def label_text(label: Label) -> str:
     return text if text and text.isprintable() and text == " ".join(text.split()) else _quoted(text)
 
 
-def listed(text: str) -> str:
-    """A name or a category, fit to stand in a list."""
-    return text if text.isprintable() and not _MISREAD.search(text) else _quoted(text)
+def listed(text: str, among_runs: bool = False) -> str:
+    """A name or a category, fit to stand in a list, which may also hold runs such as `A to D`."""
+    is_unclear = _MISREAD.search(text) or (among_runs and " to " in text)
+    return text if text.isprintable() and not is_unclear else _quoted(text)
 
 
 def either(choices: Sequence[str]) -> str:

@@ -259,7 +259,7 @@ class Wording:
     def _value(self, value: Level, column: Column) -> str:
         given = self.vocabulary.labels.get(column.name, {}).get(value, value)
         if isinstance(given, str):
-            return listed(given)
+            return listed(given, among_runs=column.ordered)
         if column.kind is Kind.BOOLEAN:
             return "true" if given else "false"
         if column.float32 and not column.categorical:

@@ -1,0 +1,213 @@
+"""Actions: how they are given, and that they reach every output."""
+
+import pickle
+import sqlite3
+
+import duckdb
+import openpyxl
+import polars as pl
+import pytest
+
+import frametree
+from frametree import (
+    FrameTreeClassifier,
+    FrameTreeRegressor,
+    FrameTreeWarning,
+    ParameterError,
+    ReviewError,
+)
+
+# Five segments of 100, 100, 200, 200 and 400 rows, with these many bad rows.
+SEGMENTS = {"a": (100, 80), "b": (100, 60), "c": (200, 60), "d": (200, 30), "e": (400, 8)}
+LOANS = pl.DataFrame(
+    [
+        (name, "bad" if row < bad else "good")
+        for name, (rows, bad) in SEGMENTS.items()
+        for row in range(rows)
+    ],
+    ["segment", "status"],
+    orient="row",
+)
+ONE_OF_EACH = pl.DataFrame({"segment": list(SEGMENTS)})
+LIMITS = {"Decline": 0.6, "Refer": 0.3}
+
+
+@pytest.fixture(scope="module")
+def tree():
+    return FrameTreeClassifier.cart().fit(LOANS, "status")
+
+
+@pytest.fixture(scope="module")
+def decided(tree):
+    return tree.decide(LIMITS, otherwise="Approve")
+
+
+def initials(tree):
+    return "".join(action[0] for action in tree.predict_frame(ONE_OF_EACH)["action"])
+
+
+def test_a_rule_gets_the_first_action_whose_rate_it_reaches(tree, decided):
+    assert initials(decided) == "DDRAA"
+    assert (decided.predict(LOANS) == tree.predict(LOANS)).all()
+    assert "action" not in tree.predict_frame(ONE_OF_EACH).columns
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [((0.1, 0.3), "DRRAA"), ((0.19, 0.29), "DRAAA"), ((0.2, 0.45), "DDRRA"), ((0.4, 0.6), "DDDRR")],
+)
+def test_an_action_stops_before_the_rule_that_would_pass_its_share(tree, shares, expected):
+    actions = dict(zip(LIMITS, shares, strict=True))
+    assert initials(tree.decide(actions, "Approve", by="share")) == expected
+
+
+def test_shares_are_weighted():
+    weighted = LOANS.with_columns(w=pl.when(pl.col("segment") == "e").then(3.5).otherwise(1.0))
+    tree = FrameTreeClassifier.cart().fit(weighted, "status", sample_weight="w")
+    assert initials(tree.decide({"Decline": 0.1}, "Approve", by="share")) == "DDAAA"
+
+
+def test_positive_ranks_by_another_class_and_the_reports_follow(tree):
+    offers = tree.decide({"Offer": 0.8}, "None", positive="good")
+    assert initials(offers) == "NNNOO"
+    assert offers.rules().to_frame()["action"].to_list()[:2] == ["Offer", "Offer"]
+    assert "Rate of good" in offers.rules().to_markdown()
+
+
+def test_a_regressor_decides_by_its_mean():
+    rows = LOANS.with_columns(status=(pl.col("status") == "bad") * 1_000.0)
+    tree = FrameTreeRegressor.cart().fit(rows, "status")
+    assert initials(tree.decide({"Visit": 700, "Call": 150}, "Mail")) == "VCCCM"
+    assert initials(tree.decide({"Visit": 0.25}, "Mail", by="share")) == "VVMMM"
+
+
+@pytest.mark.parametrize(
+    ("actions", "options", "message"),
+    [
+        ({"Decline": 0.05}, {"by": "share"}, "rule 1, holds 10%.*share of 0.1 or more"),
+        ({"Decline": 0.2, "Refer": 0.1}, {"by": "share"}, "'Refer'.*rule 3.*0.2 or more"),
+        ({"Decline": 0.6, "Refer": 0.6}, {"by": "share"}, "add up to 1 at most"),
+        ({"Decline": 5}, {"by": "share"}, "Give 0.05 for 5%"),
+        ({"Refer": 0.3, "Decline": 0.6}, {}, "out of order.*by='share'"),
+        ({"Decline": 60}, {}, "from 0 to 1"),
+        ({"Decline": "5%"}, {}, "finite number"),
+        ({"approve": 0.5}, {}, "repeat a name"),
+        ({1: 0.5}, {}, "Name it with text"),
+        (["Decline"], {}, "must be a dict"),
+        (LIMITS, {"by": "shares"}, "Did you mean 'share'"),
+        (LIMITS, {"positive": "Bad"}, "Did you mean 'bad'"),
+    ],
+)
+def test_what_cannot_be_done_says_what_can(tree, actions, options, message):
+    with pytest.raises(ParameterError, match=message):
+        tree.decide(actions, "Approve", **options)
+
+
+def test_an_action_that_no_rule_reaches_warns(tree):
+    with pytest.warns(FrameTreeWarning, match="No rule gets 'Decline'.*0.8"):
+        assert initials(tree.decide({"Decline": 0.9}, "Approve")) == "AAAAA"
+
+
+def test_many_classes_need_a_positive_one():
+    tree = FrameTreeClassifier.cart().fit(LOANS, "segment")
+    with pytest.raises(ParameterError, match="which class"):
+        tree.decide({"Call": 0.2}, "Leave")
+    assert set(tree.decide({"Call": 0.2}, "Leave", positive="a").policy().to_frame()["action"]) == {
+        *("Call", "Leave")
+    }
+
+
+@pytest.mark.parametrize("output", ["action", "reason"])
+def test_every_output_gives_the_same_answer(decided, output):
+    rows = pl.DataFrame({"segment": [*SEGMENTS, "new", None]})
+    table = decided.rules().to_frame()
+    by_rule = dict(table.select("rule", "action" if output == "action" else "conditions").rows())
+    expected = [by_rule[rule] for rule in decided.apply(rows)]
+    assert rows.select(decided.to_expr(output))[output].to_list() == expected
+    query = f"SELECT {decided.to_sql('duckdb', output)} AS x FROM rows"
+    assert duckdb.sql(query).pl()["x"].to_list() == expected
+    assert decided.verify_sql(sqlite3.connect(":memory:"), output=output)
+    assert not decided.verify_sql(duckdb.connect(), output=output, sql="'Approve'")
+
+
+def test_whole_statements_and_frames_add_the_action(decided):
+    rows = ONE_OF_EACH
+    expected = decided.predict_frame(rows)
+    assert duckdb.sql(decided.to_select("duckdb", "rows")).pl().equals(expected)
+    assert decided.predict_frame(rows.lazy()).collect().equals(expected)
+    assert list(decided.predict_frame(rows.to_pandas())["action"]) == expected["action"].to_list()
+    assert 'AS "action"' in decided.to_dbt("postgres", "loans")
+
+
+def test_actions_must_be_given_before_they_are_asked_for(tree):
+    with pytest.raises(ParameterError, match="decide"):
+        tree.to_sql("duckdb", output="action")
+
+
+def test_exporting_a_constant_prediction_warns():
+    tree = FrameTreeClassifier.cart().fit(LOANS.filter(pl.col("segment") > "b"), "status")
+    exports = [
+        tree.to_expr,
+        lambda: tree.to_sql("duckdb"),
+        lambda: tree.to_select("duckdb", "t"),
+        lambda: tree.to_dbt("duckdb", "t"),
+    ]
+    for export in exports:
+        with pytest.warns(FrameTreeWarning, match="Every rule predicts 'good'.*decide"):
+            export()
+
+
+def test_actions_are_saved(decided, tmp_path):
+    decided.save(tmp_path / "tree.json")
+    for twin in (frametree.load(tmp_path / "tree.json"), pickle.loads(pickle.dumps(decided))):
+        assert str(twin.policy()) == str(decided.policy())
+
+
+def test_one_rule_can_be_given_another_action(decided):
+    edited = decided.edit(LOANS).set_action(4, "Refer").set_action(2, "Escalate").finish()
+    assert initials(edited) == "DERRA"
+    assert edited.rules().to_frame()["overridden"].to_list() == [False, True, False, True, False]
+    again = edited.decide(LIMITS, "Approve")
+    assert initials(again) == "DDRAA" and "Escalate" not in str(again.rules())
+    with pytest.raises(ParameterError, match="Did you mean 'Refer'"):
+        decided.edit(LOANS).set_action(4, "Reffer")
+
+
+def test_without_decide_the_other_rules_keep_their_predictions(tree):
+    assert initials(tree.edit(LOANS).set_action(3, "Refer").finish()) == "bbRgg"
+
+
+def reviewed(tree, path, cells, rows=LOANS):
+    tree.rules().to_excel(path)
+    book = openpyxl.load_workbook(path)
+    for cell, value in cells.items():
+        book["Rules"][cell] = value
+    book.save(path)
+    return tree.edit(rows).read_review(path).finish()
+
+
+def test_actions_come_back_from_the_workbook(decided, tmp_path):
+    path = tmp_path / "rules.xlsx"
+    once = reviewed(decided, path, {"D2": " refer", "D5": "DECLINE", "D6": "bad"})
+    assert initials(once) == "RDRDA"
+    assert once.predict(ONE_OF_EACH).tolist() == ["bad", "bad", "good", "good", "bad"]
+    assert str(reviewed(once, path, {}).rules()) == str(once.rules())
+    assert initials(reviewed(once, path, {"D2": "Approve"})) == "ADRDA"
+
+
+def test_a_regressor_takes_actions_from_the_workbook(tmp_path):
+    rows = LOANS.with_columns(status=(pl.col("status") == "bad") * 1_000.0)
+    tree = FrameTreeRegressor.cart().fit(rows, "status").decide({"Visit": 700}, "Mail")
+    assert initials(reviewed(tree, tmp_path / "rules.xlsx", {"D3": "Visit"}, rows)) == "VVMMM"
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"D3": "Reffer"}, "D3.*'Reffer'.*'Decline', 'Refer', 'Approve'"),
+        ({"C3": "Refer"}, "C3.*exported as 'Decline'.*Decision column"),
+    ],
+)
+def test_a_slip_in_the_workbook_says_what_is_possible(decided, tmp_path, cells, message):
+    with pytest.raises(ReviewError, match=message):
+        reviewed(decided, tmp_path / "rules.xlsx", cells)
