@@ -112,8 +112,8 @@ class Draft(Generic[E]):
         tree = self._editor.split(self._tree, rule, column, at, missing, new_rule)
         split = tree.nodes[self._tree.leaves[rule]].split
         assert split is not None
-        right = View(tree).wording.side(tree.column_named[column], split, left=False)
-        note = f"Rule {new_rule} was split off rule {rule}, where {right}."
+        left = View(tree).wording.side(tree.column_named[column], split, left=True)
+        note = f"Rule {new_rule} was split off rule {rule}, which kept the rows where {left}."
         self._tree = tree.with_edit(EditKind.SPLIT, new_rule, note)
         self._last_rule = new_rule
         return self

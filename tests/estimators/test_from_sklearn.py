@@ -153,6 +153,19 @@ def test_cuts_are_as_round_as_the_boundary_allows(scaler):
     }
 
 
+def test_a_cut_stops_short_of_a_value_that_goes_right():
+    X = pd.DataFrame({"x": [1.2, 1.4] * 20})
+    outcomes = set()
+    for shift in np.arange(30) / 10:
+        shifted = (X + shift).round(1)
+        model = DecisionTreeClassifier().fit(shifted, [0, 1] * 20)
+        between = pd.DataFrame({"x": [round(1.3 + shift, 1)]})
+        imported = from_sklearn(model, shifted, [0, 1] * 20)
+        assert imported.predict(between).tolist() == model.predict(between).tolist()
+        outcomes.add(round(between["x"][0] - imported._tree().nodes[0].split.cut, 9))
+    assert outcomes == {0, 0.001}
+
+
 def test_a_search_an_array_and_class_weights():
     X, y = load_iris(return_X_y=True)
     search = GridSearchCV(DecisionTreeClassifier(class_weight={2: 9}), {"max_depth": [2, 3]})

@@ -2,7 +2,7 @@
 
 scikit-learn rounds each feature to float32, and puts a threshold midway between two of them. So
 the 2.45 between 1.9 and 3.0 is held as 2.449999988, and any cut that near is the same boundary.
-Of those, the roundest is taken that keeps the column's values on their sides.
+Of those, the roundest is taken that keeps on its side every number with the column's decimals.
 """
 
 import math
@@ -43,6 +43,9 @@ class SizedFeature:
         high = boundary + blur
         if self._decimals is not None:
             step_left, step_right = self._steps_around(boundary, threshold)
+            if step_right <= high:
+                # The round number itself goes right: stop at 105.99, not at 105.999995.
+                low = min(low, step_right - 1.5 * 10.0 ** -(self._decimals + 2))
             low = max(low, step_left) if self.column.kind is Kind.FLOAT else step_left
             high = min(high, step_right)
         low = max(low, last_left)
