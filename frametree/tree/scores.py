@@ -26,9 +26,6 @@ def plain_score(tree: Tree, by_rule: ByRule) -> float:
     return tree.target.family.score(_predictions(tree, by_rule), list(by_rule.values()))
 
 
-accuracy = plain_score
-
-
 def mean_squared_error(tree: Tree, by_rule: ByRule) -> float:
     """Of the predicted numbers. Of the predicted rates, it is the Brier score."""
     total = 0.0

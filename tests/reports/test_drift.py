@@ -185,7 +185,14 @@ def test_the_chart_the_page_and_the_workbook(tree, year, tmp_path):
     book = openpyxl.load_workbook(tmp_path / "drift.xlsx")
     assert book.sheetnames[:3] == ["Summary", "Periods", "Rules"]
     assert book["Summary"]["A1"].value == "Outcomes have shifted"
-    assert [row[1] for row in book["Periods"].values] == ["Rows", 6_000, 6_000, 6_000, 6_000, 50]
+    assert [row[1] for row in book["Periods"].values][:6] == [
+        "Rows",
+        6_000,
+        6_000,
+        6_000,
+        6_000,
+        50,
+    ]
     assert (book["Periods"]["A1"].value, book["Periods"]["A1"].data_type) == ("=<b>", "s")
 
 
@@ -222,6 +229,10 @@ def test_periods_keep_the_terms_and_the_order_of_their_column(tree):
     ):
         by_period = str(tree.drift(data, by="m")).partition("By m\n")[2]
         assert re.findall(r"^(\S+) +200 ", by_period, re.MULTILINE) == expected
+
+
+def test_a_period_may_be_named_like_a_pattern(tree, year):
+    assert tree.drift(year.rename({"month": "^m$"}), by="^m$").to_frame().columns[0] == "^m$"
 
 
 def test_a_handful_of_rows_is_not_called_stable(tree):

@@ -124,6 +124,9 @@ def test_with_costs_the_scores_say_what_is_paid_caught_and_wrongly_flagged(halve
     }
     found = scores_of(tree, holdout)
     assert {name: found[name] for name in expected} == pytest.approx(expected)
+    if not with_actions:
+        profiled = tree.profile(holdout).to_frame()["holdout_cost_per_row"].item()
+        assert profiled == pytest.approx(expected["Cost per row"])
     assert "Accuracy" not in tree.rules(holdout).to_html()
 
 

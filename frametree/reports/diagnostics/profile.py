@@ -9,7 +9,7 @@ import polars as pl
 from frametree.reports.formats.display import Report
 from frametree.reports.formats.fields import COUNT, PERCENT, Field, ReportTable
 from frametree.tree.model import Tree
-from frametree.tree.scores import ByRule, plain_score, plain_score_name, skill, training_summaries
+from frametree.tree.scores import ByRule, mean_price, plain_score, skill, training_summaries
 
 SKILL_NOTE = "Skill is the share of the base rate's squared error that the rules remove."
 
@@ -61,7 +61,10 @@ def profile(
         "depth": max(tree.depths),
         "smallest_rule": min(summary.rows for summary in training.values()),
     }
-    for name, score in ((plain_score_name(not tree.target.classes), plain_score), ("skill", skill)):
+    scores = {tree.target.family.score_name: plain_score, "skill": skill}
+    if tree.target.prices:
+        scores["cost_per_row"] = mean_price
+    for name, score in scores.items():
         figures[f"training_{name}"] = own = score(tree, training)
         if holdout is not None:
             figures[f"holdout_{name}"] = held = score(tree, holdout)

@@ -11,7 +11,6 @@ from frametree.tree.model import Tree
 from frametree.tree.scores import (
     mean_price,
     plain_score,
-    plain_score_name,
     skill,
     training_summaries,
 )
@@ -57,7 +56,7 @@ def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Change
         changed |= pl.col("action_before") != pl.col("action_after")
     rows_moved = int(moves.filter(moved)["rows"].sum())
     rows_changed = int(moves.filter(changed)["rows"].sum())
-    scores = {plain_score_name(not old.target.classes): plain_score, "skill": skill}
+    scores = {old.target.family.score_name: plain_score, "skill": skill}
     if old.target.prices:
         scores["cost_per_row"] = mean_price
     before, after = (

@@ -85,9 +85,11 @@ def drift(view: View, measured: Mapping[Hashable, Measurement], by: str | None =
     tables: dict[str, ReportTable] = {}
     if by is not None:
         _check_name(by, [*frame.columns, *period_frame.columns])
-        keys = pl.Series(by, list(periods))
-        period_frame.insert_column(0, keys)
-        frame.insert_column(0, keys.gather(pl.int_range(len(frame), eager=True) // len(view.rules)))
+        # It is named last, as Polars would read some names as patterns.
+        keys = pl.Series(list(periods))
+        key_of_row = keys.gather(pl.int_range(len(frame), eager=True) // len(view.rules))
+        period_frame.insert_column(0, keys.alias(by))
+        frame.insert_column(0, key_of_row.alias(by))
         tables["Periods"] = drift_tables.period_table(view, by, list(periods), lines)
     tables |= drift_tables.rule_tables(whole)
     if columns.height:

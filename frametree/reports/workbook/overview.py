@@ -10,7 +10,7 @@ from frametree.reports.rules.decision_table import ANYTHING_NOTE
 from frametree.reports.rules.guide import facts, guide
 from frametree.reports.rules.opening import opening
 from frametree.reports.rules.scorecard import Scorecard
-from frametree.reports.workbook.sheets import ALERT, HEADING, NOTE, Sheets, fit_row
+from frametree.reports.workbook.sheets import ALERT, NOTE, Sheets
 from frametree.reports.workbook.text_sheet import TextSheet
 
 # In characters.
@@ -89,28 +89,9 @@ def add_summary(sheets: Sheets, card: Scorecard, settings: Mapping[str, str]) ->
     page.section("Data")
     page.entries(facts(card))
     page.section("Scores")
-    _add_scores(sheets, page, card)
+    page.scores(summary.scores(card), summary.score_columns(card))
     page.section("How to read it")
     page.entries({**guide(card), "Decision table": ANYTHING_NOTE})
     if settings:
         page.section("Settings")
         page.entries(settings)
-
-
-def _add_scores(sheets: Sheets, page: TextSheet, card: Scorecard) -> None:
-    """Each row has a number format of its own, which a table of fields cannot give it."""
-    sheet = page.sheet
-    last = len(_SUMMARY_WIDTHS) - 1
-    headings = dict(enumerate(["Score", *summary.score_columns(card)]))
-    for column in range(last + 1):
-        side = "right" if column else "left"
-        sheets.write(sheet, page.row, column, headings.get(column), None, **HEADING, align=side)
-    page.row += 1
-    for score in summary.scores(card):
-        sheets.write(sheet, page.row, 0, score.name, None, bold=True)
-        for column, value in enumerate(score.values, start=1):
-            sheets.write(sheet, page.row, column, value, score.style, shrink=True)
-        sheets.write(sheet, page.row, last, score.meaning, None, align="left", indent=1)
-        texts = [(score.name, _SUMMARY_WIDTHS[0]), (score.meaning, _SUMMARY_WIDTHS[last])]
-        fit_row(sheet, page.row, texts)
-        page.row += 1

@@ -1,9 +1,11 @@
 """A sheet that is read from top to bottom, like a page: headings, sentences and small tables."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Final
 
 from frametree.reports.formats.fields import Field
+from frametree.reports.rules.scores import Score
 from frametree.reports.workbook.sheets import (
     FONT_SIZE,
     HEADING,
@@ -66,6 +68,22 @@ class TextSheet:
             for field, place in zip(fields, places, strict=True):
                 self._cell(place, field.values[row], field.style, **cell_look(field, row))
             self._end_row(["" if field.style else field.texts[row] for field in fields], widths)
+
+    def scores(self, scores: Sequence[Score], headings: Sequence[str]) -> None:
+        """Each row has a number format of its own, which a table of fields cannot give it."""
+        write = partial(self._sheets.write, self.sheet)
+        last = len(self._widths) - 1
+        heading_of = dict(enumerate(["Score", *headings]))
+        for column in range(last + 1):
+            side = "right" if column else "left"
+            write(self.row, column, heading_of.get(column), None, **HEADING, align=side)
+        self.row += 1
+        for score in scores:
+            write(self.row, 0, score.name, None, bold=True)
+            for column, value in enumerate(score.values, start=1):
+                write(self.row, column, value, score.style, shrink=True)
+            write(self.row, last, score.meaning, None, align="left", indent=1)
+            self._end_row([score.name, score.meaning], [self._widths[0], self._widths[last]])
 
     def _end_row(self, texts: Sequence[str], widths: Sequence[int]) -> None:
         fit_row(self.sheet, self.row, list(zip(texts, widths, strict=True)))
