@@ -14,19 +14,21 @@ from frametree.sql.writing.names import TableName, table_name
 class _Logged(Connection):
     log: list[str]
 
-    def run(self, sql: str) -> Result:
+    def run(self, sql: str, by_column: bool = False) -> Result:
         self.log.append(sql)
-        return Connection.run(self, sql)
+        return Connection.run(self, sql, by_column)
 
 
 class SqlTable:
     """Rows that stay in a database. Pass it wherever a frame would go.
 
-    The database does the counting, and only counts come back. Nothing is written to it.
+    The database does the counting, and only counts come back, unless you set `max_samples`.
+    Nothing is written to it.
 
     Args:
         connection: An open DB-API connection, a SQLAlchemy engine or connection, or a Spark
-            session, for DuckDB, PostgreSQL, SQLite, MySQL, ClickHouse or Spark.
+            session. A tree can be measured in every dialect. To fit one in Snowflake, BigQuery,
+            Redshift, SQL Server or Databricks, set the estimator's `max_samples`.
         name: A table or view, such as `"loans"` or `"risk.loans"`, or a tuple of its parts.
         query: A `SELECT` to read instead. It runs again for each scan.
         dialect: The engine's name, if the connection does not reveal it.

@@ -5,6 +5,7 @@ from typing import Final
 
 from frametree.frames.columns import Kind
 from frametree.sql.dialects.standard import (
+    HASH_RANGE,
     STANDARD,
     Dialect,
     Escapes,
@@ -20,6 +21,7 @@ DUCKDB: Final = Dialect(
     case_blind_names=True,
     exact_text='CAST({x} AS TEXT) COLLATE "C"',
     encoded_text="decode(unhex('{utf8}'))",
+    row_hash=f"hash(hash({{x}})) % {HASH_RANGE}",  # One round does not mix in the last value.
     # Parquet statistics leave NaN out, and the optimiser answers comparisons and even isnan()
     # from them. It does not look inside try().
     nan=NaN.ERRATIC,
@@ -98,6 +100,7 @@ POSTGRES: Final = replace(
     zoned=fetched_as(STANDARD.zoned, _EPOCH),
     time=fetched_as(STANDARD.time, _EPOCH),
     encoded_text="convert_from(decode('{utf8}', 'hex'), 'UTF8')",
+    row_hash=f"hashtextextended(ROW({{x}})::TEXT, 0) & {HASH_RANGE - 1}",
     needs_savepoint=True,
 )
 
@@ -130,6 +133,7 @@ MYSQL: Final = Dialect(
     time=replace(STANDARD.time, parse=cast_to("TIME(6)")),
     row="ROW({cells})",
     encoded_text="CONVERT(UNHEX('{utf8}') USING utf8mb4)",
+    row_hash="CAST(CONV(LEFT(SHA2(JSON_ARRAY({x}), 256), 12), 16, 10) AS SIGNED)",
     # It is refused inside a transaction. Outside one it lasts only for the query that follows.
     transaction_test="SET TRANSACTION READ ONLY",
 )
@@ -182,6 +186,7 @@ CLICKHOUSE: Final = Dialect(
     refuses_longer=True,
     rows="values(\n{rows}\n) AS v",
     encoded_text="unhex('{utf8}')",
+    row_hash=f"sipHash64(toString(tuple({{x}}))) % {HASH_RANGE}",
 )
 
 SPARK: Final = Dialect(
@@ -205,6 +210,7 @@ SPARK: Final = Dialect(
     ),
     time=fetched_as(STANDARD.time, cast_to("STRING")),
     encoded_text="CAST(unhex('{utf8}') AS STRING)",
+    row_hash=f"pmod(xxhash64({{x}}), {HASH_RANGE})",
 )
 
 TRINO: Final = Dialect(
@@ -237,6 +243,9 @@ TRINO: Final = Dialect(
         fine_literal="TIME '{text}'",
         fetch=cast_to("VARCHAR"),
     ),
+    row_hash="bitwise_and(from_big_endian_64(xxhash64(to_utf8(array_join(ARRAY[{x}], '|', '')))), "
+    f"{HASH_RANGE - 1})",
+    hashed_value=cast_to("VARCHAR"),
     most_tests=100,  # About 250 have been seen to compile, and 500 to fail.
     query_bytes=262_144,  # Athena's limit.
     refuses_longer=True,

@@ -5,6 +5,7 @@ from typing import Final
 
 from frametree.sql.dialects.databases import POSTGRES_FAMILY, SPARK
 from frametree.sql.dialects.standard import (
+    HASH_RANGE,
     Dialect,
     Escapes,
     NaN,
@@ -24,6 +25,9 @@ REDSHIFT: Final = replace(
     text_end="|",
     highest_escaped="\x7f",  # CHR() gives NULL for anything but ASCII.
     encoded_text="FROM_VARBYTE(FROM_HEX('{utf8}'), 'utf8')",
+    row_hash="STRTOL(LEFT(MD5({x}), 12), 16)",
+    hashed_value="COALESCE(CAST({x} AS VARCHAR(256)), '')",
+    between_hashed=" || '|' || ",
 )
 
 DATABRICKS: Final = replace(SPARK, name="databricks")
@@ -61,6 +65,7 @@ BIGQUERY: Final = Dialect(
     rows="UNNEST(ARRAY<STRUCT<{typed_names}>>[\n{rows}\n]) AS v",
     row="STRUCT({cells})",
     bills_by_column=True,
+    row_hash=f"FARM_FINGERPRINT(FORMAT('%T', STRUCT({{x}}))) & {HASH_RANGE - 1}",
 )
 
 
@@ -84,6 +89,7 @@ SNOWFLAKE: Final = Dialect(
         "TIMESTAMP_TZ", 9, "TO_CHAR({x}, 'YYYY-MM-DD HH24:MI:SS.FF9TZH:TZM')", "+00:00"
     ),
     time=_cast_from_text("TIME", 9, "TO_CHAR({x}, 'HH24:MI:SS.FF9')"),
+    row_hash=f"BITAND(HASH({{x}}), {HASH_RANGE - 1})",
     transaction_test="SELECT CURRENT_TRANSACTION()",
 )
 
@@ -120,5 +126,7 @@ SQLSERVER: Final = Dialect(
     max_nesting=10,
     first_rows="SELECT TOP {count} {body}",
     encoded_text="CAST(0x{utf16} AS NVARCHAR(MAX))",
+    row_hash="CAST(SUBSTRING(HASHBYTES('SHA2_256', CONCAT({x})), 1, 6) AS BIGINT)",
+    between_hashed=", '|', ",
     transaction_test="SELECT @@TRANCOUNT",
 )

@@ -11,6 +11,8 @@ from typing import Final
 
 from frametree.frames.columns import Column, Kind
 
+HASH_RANGE: Final = 2**48  # Few rows share a hash by chance, and a double holds each exactly.
+
 
 class NaN(Enum):
     """How NaN compares with a number."""
@@ -120,6 +122,11 @@ class Dialect:
     cell: str = "{x}"
     between_rows: str = ",\n"
     bills_by_column: bool = False
+
+    # Sampling: a whole number below HASH_RANGE, from some values that are listed in `{x}`.
+    row_hash: str | None = None
+    hashed_value: str = "{x}"
+    between_hashed: str = ", "
 
     # Transactions.
     needs_savepoint: bool = False  # Without one, a query that fails aborts the transaction.

@@ -1,9 +1,11 @@
 """One way to read from a DB-API connection, a SQLAlchemy engine or connection, or Spark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final
+
+import polars as pl
 
 from frametree.errors import ParameterError, SourceError
 from frametree.sql.dialects import CHOICES, DIALECTS, OTHER_NAMES, Dialect, dialect_named
@@ -24,10 +26,20 @@ class Connection:
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.run(sql).rows
 
-    def run(self, sql: str) -> Result:
+    def fetch_columns(self, sql: str) -> list[pl.Series | Sequence[Any]]:
+        """For many rows. It may give no columns if there are none."""
+        result = self.run(sql, by_column=True)
+        if result.arrow is None:
+            return list(zip(*result.rows, strict=True))
+        return list(map(pl.Series, result.arrow.columns))
+
+    def run(self, sql: str, by_column: bool = False) -> Result:
         try:
             with _driver_connection(self.given) as connection:
-                return run_without_trace(connection, driver_of(connection), self.dialect, sql)
+                driver = driver_of(connection)
+                if by_column and driver.run_by_column:
+                    driver = replace(driver, run=driver.run_by_column)
+                return run_without_trace(connection, driver, self.dialect, sql)
         except Exception as error:
             # DuckDB reports Ctrl-C as an error of its own.
             if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):

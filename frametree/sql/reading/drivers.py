@@ -21,6 +21,7 @@ _MODIFIER_HEADER: Final = 4  # PostgreSQL adds this to a type's modifier.
 class Result:
     rows: list[tuple[Any, ...]]
     description: Sequence[Sequence[Any]] = ()  # As in DB-API, where the driver gives one.
+    arrow: Any = None  # An Arrow table, in place of the rows.
 
 
 Run = Callable[[Any, str], Result]
@@ -60,7 +61,22 @@ def _run_spark(session: Any, sql: str) -> Result:
     return Result(list(map(tuple, frame.collect())), [(name,) for name in frame.columns])
 
 
+def _run_spark_by_column(session: Any, sql: str) -> Result:
+    return Result([], arrow=session.sql(sql).toArrow())
+
+
 def _run_duckdb(connection: Any, sql: str) -> Result:
+    with _duckdb_relation(connection, sql) as relation:
+        return Result(relation.fetchall(), relation.description)
+
+
+def _run_duckdb_by_column(connection: Any, sql: str) -> Result:
+    with _duckdb_relation(connection, sql) as relation:
+        return Result([], arrow=relation.to_arrow_table())
+
+
+@contextmanager
+def _duckdb_relation(connection: Any, sql: str) -> Iterator[Any]:
     # Not a cursor, which is a new connection without the user's temporary tables. And not
     # execute(), where even a misspelt name aborts the transaction.
     if hasattr(connection, "complete"):
@@ -69,8 +85,7 @@ def _run_duckdb(connection: Any, sql: str) -> Result:
     connection.extract_statements(sql)  # Only here does a syntax error leave it usable.
     first, second = (connection.sql("SELECT txid_current()").fetchall() for _ in range(2))
     with _interrupt_held() if first == second else nullcontext():
-        relation = connection.sql(sql)
-        return Result(relation.fetchall(), relation.description)
+        yield connection.sql(sql)
 
 
 def _run_psycopg(connection: Any, sql: str) -> Result:
@@ -162,12 +177,15 @@ class Driver:
     dialect: str | None = None
     run: Run = _run_plain
     in_transaction: Callable[[Any], object] | None = None  # Where the driver keeps track.
+    run_by_column: Run | None = None  # Where Arrow is much quicker than Python's own values.
 
 
+_DUCKDB: Final = Driver("duckdb", _run_duckdb, run_by_column=_run_duckdb_by_column)
+_SPARK: Final = Driver("spark", _run_spark, run_by_column=_run_spark_by_column)
 _BY_MODULE: Final = {
-    "duckdb": Driver("duckdb", _run_duckdb),
-    "_duckdb": Driver("duckdb", _run_duckdb),
-    "duckdb_engine": Driver("duckdb", _run_duckdb),
+    "duckdb": _DUCKDB,
+    "_duckdb": _DUCKDB,
+    "duckdb_engine": _DUCKDB,
     "sqlite3": Driver("sqlite", _run_sqlite),
     "psycopg": Driver("postgres", _run_psycopg, _psycopg_in_transaction),
     "psycopg2": Driver("postgres", _run_psycopg, _psycopg_in_transaction),
@@ -179,8 +197,8 @@ _BY_MODULE: Final = {
     "chdb": Driver("clickhouse", _run_chdb),
     "clickhouse_connect": Driver("clickhouse"),
     "clickhouse_driver": Driver("clickhouse"),
-    "pyspark.sql.session": Driver("spark", _run_spark),
-    "pyspark.sql.connect.session": Driver("spark", _run_spark),
+    "pyspark.sql.session": _SPARK,
+    "pyspark.sql.connect.session": _SPARK,
     "databricks.sql": Driver("databricks"),
     "google.cloud.bigquery": Driver("bigquery"),
     "snowflake.connector": Driver("snowflake"),
