@@ -27,6 +27,16 @@ def engine(request, engine_named) -> Engine:
     return engine_named(request.param)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `--dist loadgroup`, an engine that is slow to start is started by one worker only."""
+    for item in items:
+        parameters = getattr(item, "callspec", None)
+        for name in ("spark", "trino", "bigquery"):
+            if parameters and name in (parameters.params.get(key) for key in ("engine", "home")):
+                item.add_marker(pytest.mark.xdist_group(name))
+
+
 def _fail_if_skipped_in_ci(report):
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         report.outcome = "failed"

@@ -57,6 +57,7 @@ class Column:
     rare_rows: int = 0  # Training rows with any other category.
     missing_rows: int = 0
     values: tuple[Cut, ...] = ()  # All that a column of numbers held, in order, if they are few.
+    collated: bool = False  # The database that it came from takes different texts for equal.
 
     @property
     def type_name(self) -> str:

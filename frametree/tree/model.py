@@ -48,8 +48,9 @@ class EditKind(StrEnum):
     SPLIT = "split"
     MOVE = "move"
     MERGE = "merge"
-    # These two are about the whole tree.
+    # These are about the whole tree.
     ORIGIN = "origin"
+    SAMPLE = "sample"
     RECOUNT = "recount"
 
 

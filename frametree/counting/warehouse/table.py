@@ -14,9 +14,9 @@ from frametree.sql.writing.names import TableName, table_name
 class _Logged(Connection):
     log: list[str]
 
-    def run(self, sql: str, by_column: bool = False) -> Result:
+    def send(self, sql: str, by_column: bool) -> Result:
         self.log.append(sql)
-        return Connection.run(self, sql, by_column)
+        return Connection.send(self, sql, by_column)
 
 
 class SqlTable:

@@ -28,12 +28,16 @@ class Connection:
 
     def fetch_columns(self, sql: str) -> list[pl.Series | Sequence[Any]]:
         """For many rows. It may give no columns if there are none."""
-        result = self.run(sql, by_column=True)
+        result = self.send(sql, by_column=True)
         if result.arrow is None:
             return list(zip(*result.rows, strict=True))
         return list(map(pl.Series, result.arrow.columns))
 
-    def run(self, sql: str, by_column: bool = False) -> Result:
+    def run(self, sql: str) -> Result:
+        return self.send(sql, by_column=False)
+
+    def send(self, sql: str, by_column: bool) -> Result:
+        """Every query passes through here."""
         try:
             with _driver_connection(self.given) as connection:
                 driver = driver_of(connection)

@@ -11,7 +11,9 @@ from frametree.sql.dialects import Dialect
 from frametree.sql.reading.fetching import as_series, decode_all
 
 
-def decoded_series(values: pl.Series | Sequence[Any], column: Column, dialect: Dialect) -> pl.Series:
+def decoded_series(
+    values: pl.Series | Sequence[Any], column: Column, dialect: Dialect
+) -> pl.Series:
     """What `decode` gives for each value. Text is taken to end in `dialect.text_end`."""
     dtype = as_series([], column).dtype
     series = None
@@ -34,7 +36,9 @@ def _in_bulk(given: pl.Series, column: Column, dtype: pl.DataType) -> pl.Series 
         case Kind.FLOAT, pl.String():
             parts = given.str.split(" ").cast(pl.List(pl.Float64))
             first = parts.list.first()
-            return parts.list.sum().zip_with(first.is_finite().fill_null(False), first).fill_nan(None)
+            return (
+                parts.list.sum().zip_with(first.is_finite().fill_null(False), first).fill_nan(None)
+            )
         case Kind.INTEGER | Kind.BOOLEAN, whole if whole.is_integer():
             return given.cast(dtype)
         case Kind.TEXT, pl.String():

@@ -56,7 +56,7 @@ def type_risks(
     for trained, found in zip(writer.tree.used_columns, columns, strict=True):
         for risk in _number_risks(trained, found, writer.dialect):
             yield f"Column {trained.name!r} {risk}. Give it one type in the frame and the table."
-        is_exact = writer.options.exact_text or found.kind is not Kind.TEXT
+        is_exact = writer.options.exact_text or trained.collated or found.kind is not Kind.TEXT
         if not is_exact and confuses_texts(connection, source, writer.names[trained.name]):
             yield (
                 f"Column {trained.name!r} has a collation that ignores case or trailing spaces, "

@@ -84,7 +84,7 @@ def _value_tests(x: str, condition: Condition, dialect: Dialect, any_collation: 
 def _operand(x: str, condition: Condition, dialect: Dialect, any_collation: bool) -> str:
     """The column, ready to be compared with the condition's literals."""
     column = condition.column
-    if column.kind is Kind.TEXT and any_collation:
+    if column.kind is Kind.TEXT and (any_collation or column.collated):
         return exact_text(x, dialect)
     lists_zero = column.kind is Kind.FLOAT and 0 in (condition.only or condition.excluded)
     if lists_zero and dialect.lists_miss_negative_zero:

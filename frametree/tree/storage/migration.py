@@ -25,7 +25,7 @@ _NEW_IN_SUMMARY: Final[Plain] = {
     "exposure": None,
     "class_rows": [],
 }
-_NEW_IN_COLUMN: Final[Plain] = {"values": []}
+_NEW_IN_COLUMN: Final[Plain] = {"values": [], "collated": False}
 _NEW_IN_NODE: Final[Plain] = {"kept": None, "action": None}
 _NEW_IN_STOP: Final[Plain] = {"withheld_column": None}
 

@@ -45,6 +45,7 @@ COLUMN: Final = record(
         "rare_rows": WHOLE,
         "missing_rows": WHOLE,
         "values": sequence(CUT),
+        "collated": FLAG,
     },
 )
 
