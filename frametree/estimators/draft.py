@@ -205,7 +205,16 @@ class Draft(Generic[E]):
         >>> tree.edit(loans).finish().to_sql("duckdb") == tree.to_sql("duckdb")
         True
         """
-        return self._estimator._with_tree(self._finished_tree())
+        finished = self._estimator._with_tree(self._finished_tree())
+        model = finished._fitted()
+        if len(model.tree.columns) == len(self._editor.plan.features):
+            return finished
+        # A split added a column, so a list with an entry for each column no longer fits.
+        by_name = {
+            "monotonic_cst": dict(self._editor.settings.monotonic_cst) or None,
+            "categorical_features": sorted(self._editor.plan.categorical) or None,
+        }
+        return finished._adopt(replace(model, parameters={**model.parameters, **by_name}))
 
     def _finished_tree(self) -> Tree:
         if not self._is_new:

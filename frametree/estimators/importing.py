@@ -68,9 +68,11 @@ def from_sklearn(
             "from_sklearn checks each row against the model, so it needs a frame in memory. "
             "Pass a sample, and then use refit() for the figures of all the rows."
         )
+    first = steps[0][1] if steps else fitted
+    data = _with_the_models_names(data, first)
     rows = labelled(data, target, sample_weight, **roles)
     table = as_table(data)
-    names = _input_names([*(step for _, step in steps), fitted], rows)
+    names = _input_names(first, rows)
     features = [Feature(name) for name in names]
     for name, step in steps:
         features = traced(step, features, name)
@@ -82,6 +84,8 @@ def from_sklearn(
     described = [describe_cells(name, table.cells(name)) for name in columns]
 
     matrix = _model_input(data, table, names, features)
+    if not hasattr(first, "feature_names_in_") and hasattr(matrix, "to_numpy"):
+        matrix = matrix.to_numpy()
     for _, step in steps:
         matrix = step.transform(matrix)
     restater = Restater(fitted.tree_, features, table, matrix)
@@ -134,9 +138,17 @@ def _flattened(steps: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
     return flat
 
 
-def _input_names(steps: Sequence[Any], rows: Labelled) -> list[str]:
+def _with_the_models_names(data: Any, first: Any) -> Any:
+    table = as_table(data)
+    names = getattr(first, "feature_names_in_", ())
+    if table.named or len(names) != len(table.names):
+        return data
+    pairs = zip(table.names, names, strict=True)
+    return pl.DataFrame([table.series(own).alias(name) for own, name in pairs])
+
+
+def _input_names(first: Any, rows: Labelled) -> list[str]:
     """The model's own names for its columns, or else the table's, in order."""
-    first = steps[0]
     if hasattr(first, "feature_names_in_") and rows.named:
         return list(first.feature_names_in_)
     expected = getattr(first, "n_features_in_", len(rows.features))

@@ -163,7 +163,7 @@ class Tree:
     def with_edit(self, kind: EditKind, rule: int, note: str) -> "Tree":
         """With a note of an edit, in place of any earlier one of that kind on that rule."""
         others = (edit for edit in self.edits if (edit.kind, edit.rule) != (kind, rule))
-        return replace(self, edits=(*others, Edit(kind, rule, note)))
+        return replace(self, edits=(*others, Edit(kind, int(rule), note)))
 
     def without_stale_edits(self) -> "Tree":
         """Without the notes about rules that are gone."""

@@ -44,16 +44,17 @@ def test_missing_values_can_be_set_apart():
         assert (built.apply(FRAME) == 1).tolist() == FRAME[column].is_null().to_list()
 
 
-def test_a_rare_category_and_a_column_that_was_not_learned_from():
+def test_a_rare_category_and_a_column_that_was_not_learned_from(tmp_path):
     frame = FRAME.with_columns(
         agent=pl.when(pl.int_range(pl.len()) == 7).then(pl.lit("Rare")).otherwise("shop"),
         customer_id=pl.int_range(pl.len()),
     )
-    tree = FrameTreeClassifier(max_depth=1).fit(frame, "y", features=["age"])
-    rule = int(tree.apply(frame)[7])
+    tree = FrameTreeClassifier(max_depth=1, monotonic_cst=[1]).fit(frame, "y", features=["age"])
+    rule = tree.apply(frame)[7]
     edited = tree.edit(frame).split(rule, "agent", "Rare").split(3, "customer_id", 99).finish()
     assert np.flatnonzero(edited.apply(frame) == rule).tolist() == [7]
-    assert_figures_are_real(edited, frame)
+    assert_figures_are_real(edited.refit(frame), frame)
+    edited.edit(frame).set_action(rule, "Refer").finish().save(tmp_path / "tree.json")
 
 
 @pytest.mark.parametrize(

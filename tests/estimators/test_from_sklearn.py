@@ -176,6 +176,17 @@ def test_a_search_an_array_and_class_weights():
     assert "Kept" not in str(imported.rules())
 
 
+@pytest.mark.filterwarnings("error")
+def test_names_come_from_whichever_side_has_them():
+    frame = table(0)[["tenths", "count", "y"]]
+    X = frame.drop(columns="y")
+    for fitted_on, data, target in [(X, X.to_numpy(), frame["y"]), (X.to_numpy(), frame, "y")]:
+        model = DecisionTreeRegressor(max_depth=3).fit(fitted_on, frame["y"])
+        imported = from_sklearn(model, data, target)
+        assert imported.feature_names_in_.tolist() == ["tenths", "count"]
+        assert imported.predict(X.to_numpy()).tolist() == model.predict(fitted_on).tolist()
+
+
 def test_a_sparse_pipeline_fitted_on_polars():
     frame = pl.from_pandas(table(0))
     X = frame.select("region", "shop")

@@ -59,3 +59,28 @@ def test_a_masked_value_is_missing(value):
 def test_a_column_that_no_rule_can_test_is_refused_with_its_librarys_fix(table, fix):
     with pytest.raises(FrameTreeError, match=f"Column 'a' .*{fix}"):
         rules(table)
+
+
+def test_a_masked_target_is_missing():
+    with pytest.raises(FrameTreeError, match=r"missing.* 100 of 200"):
+        rules(Y[:, None], np.ma.masked_array(Y, Y))
+
+
+def test_pandas_labels_in_another_order_are_refused_with_both_fixes():
+    X, y = pd.DataFrame({"x": np.arange(200)}), pd.Series(Y)
+    tree = FrameTreeClassifier().fit(X, y)
+    for call in (
+        lambda: rules(X[::-1], y),
+        lambda: tree.score(X[::-1], y),
+        lambda: tree.rules((X, y[::-1])),
+        lambda: FrameTreeClassifier().fit(X, y, y[::-1] + 1.0),
+    ):
+        with pytest.raises(FrameTreeError, match=r"\.loc\[X\.index\].*\.to_numpy\(\)"):
+            call()
+    assert tree.score(X[::-1], y.loc[X[::-1].index]) == 1
+    assert tree.score(X[::-1], y.to_numpy()) == 0
+
+
+def test_pandas_indexes_with_other_labels_are_paired_by_position():
+    X = pd.DataFrame({"x": np.arange(200)}, index=np.arange(200) * 2)
+    assert rules(X, pd.Series(Y)).equals(rules(X))

@@ -105,3 +105,45 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
         [sys.executable, "-c", program], capture_output=True, check=True, cwd=root
     )
     assert int(done.stdout) < 2**20  # Kilobytes.
+
+
+def test_a_class_first_seen_in_score_is_a_miss_from_any_source():
+    tree = stump(1, 2)
+    frame = pl.DataFrame({"x": [1, 2, 2, 1], "y": [0, 1, 7, 7]})
+    assert tree.score(frame, "y") == tree.score(frame.lazy(), "y") == 0.5
+
+
+@pytest.mark.parametrize("hold", [pl.DataFrame.clone, pl.DataFrame.lazy, pl.DataFrame.to_pandas])
+@pytest.mark.parametrize("name", ["^total$", "*"])
+@pytest.mark.parametrize("role", ["number", "text", "date", "y", "w"])
+def test_a_name_like_a_pattern_is_only_a_name(role, name, hold, tmp_path):
+    rng = np.random.default_rng(0)
+    plain = pl.DataFrame(
+        {
+            "number": pl.Series(rng.integers(0, 9, 600)).replace(0, None),
+            "text": pl.Series(rng.choice(list("abc"), 600)).replace("c", None),
+            "date": pl.Series(rng.integers(0, 9, 600)).replace(0, None).cast(pl.Date),
+            "total": rng.normal(size=600),
+            "w": rng.integers(1, 3, 600),
+        }
+    )
+    is_high = [pl.col("number") > 4, pl.col("text") == "a", pl.col("date").to_physical() > 4]
+    plain = plain.with_columns(y=pl.sum_horizontal(is_high) >= 2)
+    names = {column: name if column == role else column for column in plain.columns}
+    odd = pl.DataFrame([plain[column].alias(names[column]) for column in plain.columns])
+
+    expected = FrameTreeClassifier().fit(plain, "y", "w")
+    tree = FrameTreeClassifier().fit(hold(odd), names["y"], names["w"])
+    assert all(score(tree, odd) == expected.apply(plain).tolist() for score in WAYS.values())
+    assert tree.score(hold(odd), names["y"]) == expected.score(plain, "y")
+    table = tree.rules(hold(odd))
+    assert table.to_frame()["holdout_rows"].equals(expected.rules().to_frame()["rows"])
+    assert table.to_decision_table().shape == expected.rules().to_decision_table().shape
+    assert name in table.to_html() + str(table) + table.to_csv() + str(tree.policy()) or role == "w"
+    assert tree.drift(hold(odd)).psi == pytest.approx(0)
+    assert tree.drift(hold(odd), by=names["text"]).to_frame().height > 2
+    assert tree.compare(tree.prune(2), hold(odd)).rows_changed > 0
+    str(tree.profile(hold(odd))), str(tree.candidates(hold(odd))), str(tree.gains(hold(odd)))
+    table.to_excel(tmp_path / "rules.xlsx")
+    draft = tree.edit(hold(odd)).read_review(tmp_path / "rules.xlsx").split(1, "total", 0)
+    assert draft.changes().rows_moved > 0

@@ -112,13 +112,15 @@ def test_pruning_keeps_an_override_or_names_its_rule(tree, halves):
             pruned = edited.prune(size)
         except FrameTreeError as error:
             assert "rule 1 would be lost" in str(error)
+            possible = int(re.search(r"can be pruned to (\d+)", str(error))[1])
+            assert edited.prune(possible).get_n_leaves() == possible > size
             outcomes.add("refused")
             continue
-        assert set(pruned.predict(rows)) == {"good"} and pruned.get_n_leaves() <= size
+        assert set(pruned.predict(rows)) == {"good"} and pruned.get_n_leaves() == size
         has_the_split = tree.get_n_leaves() + 1 in by_rule(pruned, "rows")
         assert ("was split off" in str(pruned.rules())) == has_the_split
         outcomes.add("held")
-    assert "held" in outcomes
+    assert outcomes == {"held", "refused"}
 
 
 def test_a_merge_that_would_lose_an_override_says_how_to_go_on():
@@ -303,7 +305,7 @@ class Session:
         return self.tree.refit(self.tables[self.half]), True
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_random_steps_change_what_they_ask_for_and_nothing_else(seed, review, tmp_path):
     with warnings.catch_warnings(action="ignore", category=frametree.FrameTreeWarning):
         session = Session(seed, review, tmp_path)

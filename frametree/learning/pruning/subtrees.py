@@ -83,28 +83,17 @@ def beyond_best(tree: Tree, rules: int, criterion: str) -> list[int]:
     """
     _, mass = node_weights_and_masses(tree, criterion)
     protected = protected_branches(tree)
-    # best[node][k] is the least mass of a subtree with k + 1 leaves; shares say how many go left.
-    shares: dict[int, np.ndarray] = {}
-
-    def join(index: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        best = np.full(min(len(left) + len(right), rules), np.inf)
-        share = np.zeros(len(best), np.intp)
-        best[0] = np.inf if index in protected else mass[index]
-        fewer, more = (left, right) if len(left) <= len(right) else (right, left)
-        for count, own in enumerate(fewer[: len(best) - 1].tolist(), start=1):
-            totals = own + more[: len(best) - count]
-            better = (totals < best[count : count + len(totals)]).nonzero()[0]
-            best[better + count] = totals[better]
-            share[better + count] = count if fewer is left else better + 1
-        shares[index] = share
-        return best
-
-    at_root = tree.ascend(lambda index: mass[index : index + 1], join)[0]
-    possible = np.flatnonzero(np.isfinite(at_root)) + 1
-    if not len(possible):
-        raise _too_few_rules(tree, rules, protected)
+    least, shares = _best_subtrees(tree, mass, protected, rules)
+    if np.isinf(least[-1]):
+        every_size, _ = _best_subtrees(tree, mass, protected, len(tree.leaves))
+        possible = rules + 1 + int(np.isfinite(every_size[rules:]).argmax())
+        deepest_first = sorted(protected, key=lambda index: (-tree.depths[index], index))
+        raise ParameterError(
+            f"This tree cannot be pruned to {rules}: {what_would_be_lost(tree, deepest_first)}. "
+            f"As it is, it can be pruned to {possible} rules."
+        )
     branches = []
-    waiting = [(0, int(possible[-1]))]
+    waiting = [(0, len(least))]
     while waiting:
         index, count = waiting.pop()
         if count > 1:
@@ -116,15 +105,29 @@ def beyond_best(tree: Tree, rules: int, criterion: str) -> list[int]:
     return branches
 
 
-def _too_few_rules(tree: Tree, rules: int, protected: set[int]) -> ParameterError:
-    fewest = tree.ascend(
-        lambda _: 1, lambda at, left, right: left + right if at in protected else 1
-    )
-    deepest_first = sorted(protected, key=lambda index: (-tree.depths[index], index))
-    return ParameterError(
-        f"This tree cannot be pruned to {rules}: {what_would_be_lost(tree, deepest_first)}. "
-        f"As it is, it can be pruned to {fewest[0]} rules."
-    )
+def _best_subtrees(
+    tree: Tree, mass: np.ndarray, protected: set[int], most: int
+) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """By dynamic programming, the least mass of a subtree with 1, 2 and up to `most` leaves.
+
+    With it comes, for each branch and each of those sizes, how many of the leaves are on its left.
+    """
+    shares: dict[int, np.ndarray] = {}
+
+    def join(index: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        best = np.full(min(len(left) + len(right), most), np.inf)
+        share = np.zeros(len(best), np.intp)
+        best[0] = np.inf if index in protected else mass[index]
+        fewer, more = (left, right) if len(left) <= len(right) else (right, left)
+        for count, own in enumerate(fewer[: len(best) - 1].tolist(), start=1):
+            totals = own + more[: len(best) - count]
+            better = (totals < best[count : count + len(totals)]).nonzero()[0]
+            best[better + count] = totals[better]
+            share[better + count] = count if fewer is left else better + 1
+        shares[index] = share
+        return best
+
+    return tree.ascend(lambda index: mass[index : index + 1], join)[0], shares
 
 
 def direction_of(tree: Tree, split: Split, directions: Mapping[str, int]) -> int:
