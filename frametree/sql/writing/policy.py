@@ -17,7 +17,8 @@ def policy_case(lines: Sequence[Line], writer: CaseWriter) -> str:
         if not line.conditions and number > 1:
             text.append(f"  ELSE {value}")
             continue
-        tests = [writer.test(condition, beside_and=True) for condition in line.conditions]
+        several = len(line.conditions) > 1
+        tests = [writer.test(condition, beside_and=several) for condition in line.conditions]
         first, *rest = tests or ["1 = 1"]
         text += [f"  WHEN {first}", *(f"    AND {test}" for test in rest)]
         text[-1] += f" THEN {value}"

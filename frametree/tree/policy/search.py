@@ -24,6 +24,7 @@ class _Start:
 
     lines: tuple[Candidate, ...]
     left: int  # The segments that they have not taken.
+    steps_back: int = 0  # How often a stricter line follows a milder one.
 
 
 def shortest_list(segments: Segments, width: int, overhead: int) -> list[Candidate]:
@@ -34,7 +35,7 @@ def shortest_list(segments: Segments, width: int, overhead: int) -> list[Candida
         width: How many lists of each length are extended.
         overhead: The conditions that will be put in front of each line's own.
     """
-    candidates = segments.candidates()
+    candidates = sorted(segments.candidates(), key=lambda each: len(each.box))
     takes = np.array([each.takes for each in candidates], np.uint64)
     needs = np.array([each.needs for each in candidates], np.uint64)
     groups = np.array(list(segments.with_outcome.values()), np.uint64)
@@ -51,13 +52,27 @@ def shortest_list(segments: Segments, width: int, overhead: int) -> list[Candida
         for place in nsmallest(width, range(len(starts)), key=promise.__getitem__):
             start = starts[place]
             extended.add(start.left)
-            left = np.uint64(start.left)
-            for choice in np.flatnonzero((needs & left == 0) & (takes & left != 0)).tolist():
+            for choice in _next_lines(takes, needs, start.left):
                 line = candidates[choice]
                 rest = start.left & ~line.takes
                 rivals = by_length[length + len(line.box) + overhead]
-                if rest not in rivals or len(rivals[rest].lines) > len(start.lines) + 1:
-                    rivals[rest] = _Start((*start.lines, line), rest)
+                steps_back = start.steps_back
+                if start.lines and line.outcome < start.lines[-1].outcome:
+                    steps_back += 1
+                rival = rivals.get(rest)
+                if not rival or (steps_back, len(start.lines) + 1) < (
+                    rival.steps_back,
+                    len(rival.lines),
+                ):
+                    rivals[rest] = _Start((*start.lines, line), rest, steps_back)
+
+
+def _next_lines(takes: np.ndarray, needs: np.ndarray, left: int) -> list[int]:
+    """The candidates that can come next. Of those that would take the same, only the first."""
+    taken = takes & np.uint64(left)
+    usable = np.flatnonzero((taken != 0) & (needs & np.uint64(left) == 0))
+    _, firsts = np.unique(taken[usable], return_index=True)
+    return usable[firsts].tolist()
 
 
 def _to_go(starts: Sequence[_Start], groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
