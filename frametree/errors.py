@@ -43,9 +43,12 @@ class FrameTreeWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn, pointing at the caller's line rather than at one inside this package."""
-    package, frame, level = str(Path(__file__).parent), currentframe(), 1
+    package = str(Path(__file__).parent)
+    frame = currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, FrameTreeWarning, stacklevel=level)
 
 

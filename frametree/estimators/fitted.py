@@ -15,7 +15,7 @@ from frametree.estimators.inputs import Labelled, later_rows
 from frametree.learning.criteria import importances
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
-from frametree.tree.privacy import without_untested_values
+from frametree.tree.privacy import tested_by_value, without_untested_values
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Model:
         if not isinstance(by_column, Mapping):
             return by_column
         names = list(self.tree.column_named)
-        tested = {column.name for column in self.tree.used_columns}
+        tested = tested_by_value(self.tree)
         positions = {position for position, name in enumerate(names) if name in tested}
         return {
             column: values

@@ -25,7 +25,10 @@ class Condition:
     def narrowed(self, split: Split, left: bool) -> "Condition":
         """What is still accepted after taking one side of `split`."""
         missing = self.accepts_missing and split.missing_left == left
-        above, up_to, only, excluded = self.above, self.up_to, self.only, self.excluded
+        above = self.above
+        up_to = self.up_to
+        only = self.only
+        excluded = self.excluded
         values = self.accepts_values
         match split:
             case Threshold(cut=cut) if left:
@@ -35,7 +38,8 @@ class Condition:
             case InSet(levels=levels) if left:
                 only = levels - excluded if only is None else levels & only
             case InSet(levels=levels):
-                only, excluded = (None if only is None else only - levels), excluded | levels
+                only = None if only is None else only - levels
+                excluded = excluded | levels
             case IsMissing():
                 values = values and not left
             case _:

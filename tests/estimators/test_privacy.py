@@ -4,6 +4,7 @@ import copy
 import pickle
 import zipfile
 
+import duckdb
 import joblib
 import numpy as np
 import polars as pl
@@ -46,10 +47,10 @@ def imported():
     from sklearn.preprocessing import OneHotEncoder
     from sklearn.tree import DecisionTreeClassifier
 
-    frame = table()
+    frame = table().to_pandas()
     columns = make_column_transformer((OneHotEncoder(), ["email"]), ("passthrough", ["x"]))
     model = make_pipeline(columns, DecisionTreeClassifier(max_depth=1))
-    return frametree.from_sklearn(model.fit(frame.drop("y"), frame["y"]), frame, "y")
+    return frametree.from_sklearn(model.fit(frame.drop(columns="y"), frame["y"]), frame, "y")
 
 
 ESTIMATORS = {
@@ -92,6 +93,19 @@ def test_no_file_holds_a_value_of_an_untested_column(name, tmp_path):
     assert [column.name for column in estimator._tree().used_columns] == ["x"]
     written = everything_written(estimator, tmp_path)
     assert [kind for kind, text in written.items() if b"MARKER" in text or b"9876500" in text] == []
+
+
+def test_asking_only_whether_a_value_is_missing_keeps_no_value(tmp_path):
+    frame = table().with_columns(email=pl.when(pl.col("y") == 0).then("email"))
+    estimator = FrameTreeClassifier().fit(frame, "y")
+    assert "email is missing" in str(estimator.rules())
+    assert not any(b"MARKER" in text for text in everything_written(estimator, tmp_path).values())
+    loaded = frametree.load(tmp_path / "tree.json")
+    with duckdb.connect() as connection:
+        connection.register("loans", frame.to_arrow())
+        for rows in (frame, frametree.SqlTable(connection, "loans")):
+            assert loaded.drift(rows).ok
+            assert loaded.edit(rows).split(2, "email").finish().get_n_leaves() == 3
 
 
 def test_the_markers_would_be_found_if_a_rule_tested_them(tmp_path):

@@ -83,6 +83,13 @@ def test_two_reviewers_are_both_heard(tree, halves, review):
     assert by_rule(draft.finish(), "prediction")[1] == "good"
 
 
+def test_a_comment_is_added_to_only_by_someone_who_saw_it(tree, halves, review):
+    commented = tree.edit(halves[0]).read_review(review(tree, {1: [None, "No"]})).finish()
+    for shown, expected in [(commented, "No change"), (tree, "No\nNo change")]:
+        draft = commented.edit(halves[0]).read_review(review(shown, {1: [None, "No change"]}))
+        assert by_rule(draft.finish(), "comment") == {1: expected}
+
+
 @pytest.mark.parametrize(("one", "other"), [("good", "bad"), ("Refer", "Approve")])
 def test_two_different_decisions_on_one_rule_are_an_error(tree, halves, review, one, other):
     if one == "Refer":

@@ -29,6 +29,7 @@ from frametree.learning.pruning.joining import (
 from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
 from frametree.tree.model import MAX_DEPTH, Node, Stop, Tree
+from frametree.tree.privacy import tested_by_value
 from frametree.tree.rules import conditions_of
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
@@ -129,7 +130,7 @@ class Editor:
         if name == self.plan.roles.target:
             raise ParameterError(f"{name!r} is the target. Split on another column.")
         known = tree.column_named.get(name)
-        if known is not None and known in tree.used_columns:
+        if known is not None and name in tested_by_value(tree):
             return known
         source = self._prepared(None if known is None else tree, name)
         (found,) = start_of(source, tree, Settings(self.settings.criterion)).columns([name])

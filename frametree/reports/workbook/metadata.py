@@ -38,6 +38,7 @@ class ExportedRule:
     conditions: str  # Their digest.
     prediction: Written
     decision: Written
+    comment: str  # Its digest.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,14 @@ class WorkbookMetadata:
         """`cells` has the columns Rule, Conditions, Prediction and Decision, as written."""
         whole = fingerprint(tree)
         rules = [
-            ExportedRule(whole[:_DIGEST_LENGTH], rule, digest(conditions), prediction, decision)
+            ExportedRule(
+                whole[:_DIGEST_LENGTH],
+                rule,
+                digest(conditions),
+                prediction,
+                decision,
+                digest(tree.nodes[tree.leaves[rule]].comment),
+            )
             for rule, conditions, prediction, decision in zip(*cells, strict=True)
         ]
         return cls(whole, rules, list(classes))
@@ -75,9 +83,9 @@ def as_text(record: ExportedRule | WorkbookMetadata) -> str:
     return text.replace(" ", "\\u0020").replace("_", "\\u005f")
 
 
-def digest(conditions: object) -> str:
+def digest(cell: object) -> str:
     """Equal for cells that differ only by accident. Saved workbooks hold it: never change it."""
-    return hashlib.sha256(folded(conditions).encode()).hexdigest()[:_DIGEST_LENGTH]
+    return hashlib.sha256(folded(cell).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def fingerprint(tree: Tree) -> str:

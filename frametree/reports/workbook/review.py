@@ -59,6 +59,7 @@ class Review:
     # In a tree with actions, the same two for a Decision cell that names an action.
     action: str | None = None
     exported_action: str | None = field(default=None, compare=False)
+    exported_comment: str | None = field(default=None, compare=False)  # Its digest.
 
     def comment_after(self, earlier: str) -> str:
         """An earlier comment together with this one. No line of either is lost or repeated."""
@@ -66,7 +67,9 @@ class Review:
         new_lines = [line for line in self.comment.splitlines() if folded(line) not in known]
         if not new_lines:
             return earlier
-        if self.comment.startswith(earlier):
+        # Only if this reviewer saw it can a longer comment be the earlier one, added to.
+        was_seen = self.exported_comment == digest(earlier)
+        if not earlier or (was_seen and self.comment.startswith(earlier)):
             return self.comment
         return "\n".join([earlier, *new_lines])
 
@@ -162,6 +165,7 @@ class _SheetReader:
             None if action or exported_action else self._decision(exported, rule),
             action,
             exported_action,
+            record.comment if record else None,
         )
 
     def _action(self, cell: Cell) -> str | None:

@@ -30,7 +30,8 @@ def check_tree(tree: Tree) -> None:
     _require(len(tree.column_named) == len(tree.columns), "two columns have one name")
     for column in tree.columns:
         _check_column(column)
-    classes, prices = tree.target.classes, tree.target.prices
+    classes = tree.target.classes
+    prices = tree.target.prices
     _require(len(set(classes)) == len(classes), "a class is repeated")
     _require(all(map(_fits, classes)), "a class is too large a number")
     _require(len({type(label) for label in classes}) <= 1, "the classes differ in type")
@@ -95,7 +96,8 @@ def _check_column(column: Column) -> None:
 
 
 def _check_node(node: Node, tree: Tree) -> None:
-    summary, classes = node.summary, tree.target.classes
+    summary = node.summary
+    classes = tree.target.classes
     _require(
         len(summary.means) == max(1, len(classes))
         and 0 <= summary.rows <= _MOST_ROWS
