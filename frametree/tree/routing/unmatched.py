@@ -3,12 +3,14 @@
 from collections import Counter
 from typing import Final
 
+import numpy as np
+
 from frametree.errors import warn
 from frametree.frames.cells import Cells
 from frametree.frames.columns import Column, Level
 from frametree.frames.values import as_categories
 
-_SAMPLE_ROWS: Final = 500  # Spread over the table. Enough to see a common value, and quick.
+_SAMPLE_ROWS: Final = 300  # Spread over the table. Enough to see a common value, and quick.
 _FEW_ROWS: Final = 30  # Fewer may simply be new values.
 
 
@@ -16,8 +18,12 @@ def warn_of_unmatched(column: Column, cells: Cells, training_rows: int) -> None:
     """Warn if many values miss a category only by spelling, or if none is a known category."""
     if len(cells) < _FEW_ROWS or not column.levels:
         return
-    sample = as_categories(cells[:: max(len(cells) // _SAMPLE_ROWS, 1)])
-    counts = Counter(value for value in sample.to_list() if value is not None)
+    step = max(len(cells) // _SAMPLE_ROWS, 1)
+    spread = cells[::step] if isinstance(cells, np.ndarray) else cells.gather_every(step)
+    sample = as_categories(spread).to_list()
+    if set(sample) <= {None, *column.levels}:
+        return
+    counts = Counter(value for value in sample if value is not None)
     unmatched = Counter({value: counts[value] for value in counts.keys() - set(column.levels)})
     # Training's own rare values match no category either. Allow for twice as many.
     usual = _FEW_ROWS + 2 * len(sample) * column.rare_rows / max(training_rows, 1)
