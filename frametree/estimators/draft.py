@@ -17,7 +17,7 @@ from frametree.reports.workbook.review import Review, read_review
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
 from frametree.tree.policy.actions import with_action
-from frametree.tree.words.phrases import label_text
+from frametree.tree.words.wording import Wording
 
 E = TypeVar("E", bound=FittedTree)
 
@@ -165,7 +165,8 @@ class Draft(Generic[E]):
         """
         branch = threshold_branch(self._tree, rule, column, old)
         tree = self._editor.moved(self._tree, branch, to)
-        note = f"The threshold on {column} in rule {rule} was moved to {to}."
+        name = tree.vocabulary.names.get(column, column)
+        note = f"The threshold on {name} in rule {rule} was moved to {to}."
         self._tree = tree.with_edit(EditKind.MOVE, last_rule_below(tree, branch), note)
         return self
 
@@ -239,10 +240,11 @@ def _overridden(tree: Tree, rule: int, label: Label | None) -> Tree:
     else:
         label = float(FINITE.check("label", label))
     old = tree.prediction(index)
+    shown = Wording(tree.vocabulary, tree.target.name).class_label
     if label == old:
-        note = f"Rule {rule} was fixed at {label_text(label)}."
+        note = f"Rule {rule} was fixed at {shown(label)}."
     else:
-        note = f"Rule {rule} predicts {label_text(label)}, not {label_text(old)}."
+        note = f"Rule {rule} predicts {shown(label)}, not {shown(old)}."
     # It is kept even if it agrees with the data, which a later edit or refit may change.
     tree = tree.with_node(index, replace(node, decision=label))
     return tree.with_edit(EditKind.PREDICTION, node.rule, note)

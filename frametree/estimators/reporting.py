@@ -1,6 +1,5 @@
 """The methods that show a fitted tree to people."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from frametree.estimators.fitted import FittedTree
@@ -11,11 +10,10 @@ from frametree.reports.rules.page import tree_fragment
 from frametree.reports.rules.rule_table import RuleTable
 from frametree.reports.rules.view import View
 from frametree.tree.target import Label
+from frametree.tree.words.rewording import TextByColumn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-ByColumn = Mapping[str, str] | None
 
 
 class Reporting(FittedTree):
@@ -24,17 +22,18 @@ class Reporting(FittedTree):
         holdout: Any = None,
         *,
         positive: Label | None = None,
-        names: ByColumn = None,
-        units: ByColumn = None,
+        names: TextByColumn = None,
+        units: TextByColumn = None,
     ) -> RuleTable:
         """The rules in plain words with their figures, riskiest first.
 
         Args:
             holdout: Rows kept out of training, with their target, or an `(X, y)` pair. The table
                 then repeats its figures on them, and marks each rule that did not hold.
-            positive: The class to rank by and show. By default true or 1, or else the rarest.
-            names: Display names by column, the target included.
-            units: Units by column, written after each threshold.
+            positive: The class to rank by and show. By default the one that `decide` used; else
+                true or 1; else the rarest.
+            names: Display names by column, for this table alone. See `with_wording`.
+            units: Units by column, for this table alone.
 
         >>> rules = tree.rules(names={"Seniority": "Time in job"}, units={"Seniority": "years"})
         >>> len(rules) == tree.get_n_leaves()
@@ -50,10 +49,16 @@ class Reporting(FittedTree):
         *,
         max_depth: int | None = None,
         positive: Label | None = None,
-        names: ByColumn = None,
-        units: ByColumn = None,
+        names: TextByColumn = None,
+        units: TextByColumn = None,
     ) -> str:
-        """The tree as indented text, down to `max_depth`. The other options are those of `rules`.
+        """The tree as indented text.
+
+        Args:
+            max_depth: Show no deeper than this.
+            positive: As in `rules`.
+            names: As in `rules`.
+            units: As in `rules`.
 
         >>> tree.to_text().splitlines()[0]
         'all rows  [4,454 rows, 28.2% bad]'
@@ -65,28 +70,41 @@ class Reporting(FittedTree):
         *,
         max_depth: int | None = None,
         positive: Label | None = None,
-        names: ByColumn = None,
-        units: ByColumn = None,
+        names: TextByColumn = None,
+        units: TextByColumn = None,
     ) -> "Figure":
-        """Draw the tree as a matplotlib figure. The options are those of `to_text`.
+        """Draw the tree as a matplotlib figure.
 
-        Without `max_depth`, a tree of over 64 rules or 8 levels is cut, and the picture says where.
+        Args:
+            max_depth: Draw no deeper than this. Without it, a tree of over 64 rules or 8 levels
+                is cut, and the picture says where.
+            positive: As in `rules`.
+            names: As in `rules`.
+            units: As in `rules`.
 
         >>> tree.plot().savefig("tree.png")
         """
         return plot_tree(View(self._tree(), positive, names, units), max_depth)
 
     def plot_rates(
-        self, holdout: Any = None, *, positive: Label | None = None, names: ByColumn = None
+        self, holdout: Any = None, *, positive: Label | None = None, names: TextByColumn = None
     ) -> "Figure":
-        """Plot each rule's rate or mean with its interval. The options are those of `rules`.
+        """Plot each rule's rate or mean with its interval.
+
+        Args:
+            holdout: As in `rules`.
+            positive: As in `rules`.
+            names: As in `rules`.
 
         >>> tree.plot_rates().savefig("rates.png")
         """
         return self.rules(holdout, positive=positive, names=names).plot()
 
-    def plot_importances(self, *, names: ByColumn = None) -> "Figure":
+    def plot_importances(self, *, names: TextByColumn = None) -> "Figure":
         """Plot `feature_importances_` for the columns that the rules test.
+
+        Args:
+            names: As in `rules`.
 
         >>> tree.plot_importances().savefig("importances.png")
         """

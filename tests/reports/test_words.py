@@ -208,3 +208,10 @@ def test_words_that_would_mislead_are_refused(words, message):
 def test_labels_that_could_never_be_shown_warn():
     with pytest.warns(FrameTreeWarning, match="none of that column's values: 'a', 'b'"):
         fitted(["a", "b"], [0, 1]).with_wording(labels={"x": {"A": "first"}})
+
+
+def test_an_edit_is_noted_in_the_users_words():
+    rows = pl.DataFrame({"x": [0, 0, 1] * 40, "y": [0, 0, 1] * 40})
+    tree = FrameTreeClassifier().fit(rows, "y").with_wording(**WORDS)
+    edited = tree.edit(rows).set_prediction(1, 0).finish()
+    assert "Edited: Rule 1 predicts repaid, not defaulted." in edited.rules().notes

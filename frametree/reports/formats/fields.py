@@ -77,7 +77,8 @@ def bar_lengths(values: Iterable[float | None]) -> list[float]:
     """From 0 to 1. Bars start at zero, or at the lowest value if that is negative."""
     listed = list(values)
     known = [0.0, *(value for value in listed if value is not None)]
-    low, span = min(known), max(known) - min(known)
+    low = min(known)
+    span = max(known) - low
     return [0.0 if value is None or not span else (value - low) / span for value in listed]
 
 

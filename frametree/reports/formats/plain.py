@@ -21,7 +21,7 @@ def text_width(text: str) -> int:
     """Width in character cells, of which a Chinese character takes two."""
     if text.isascii():
         return len(text)
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -47,7 +47,8 @@ def as_markdown(*tables: ReportTable) -> str:
 
 
 def _text(table: ReportTable) -> str:
-    columns, headings = [], []
+    columns = []
+    headings = []
     for field in table.fields:
         cells = [wrap(text, CELL_WIDTH) for text in field.texts]
         widest = max((len(line) for cell in cells for line in cell), default=0)

@@ -65,7 +65,8 @@ def plot_rates(card: Scorecard) -> "Figure":
 
     def draw(figures: Figures, shift: float, label: str, colour: str, marker: str) -> None:
         low, high = (pick(end, view.focus)[shown] for end in figures.interval)
-        rates, heights = pick(figures.means, view.focus)[shown], np.arange(len(shown)) + shift
+        rates = pick(figures.means, view.focus)[shown]
+        heights = np.arange(len(shown)) + shift
         reach = [rates - low, high - rates]
         axes.errorbar(rates, heights, xerr=reach, fmt=marker, ms=5, color=colour, label=label)
 

@@ -89,11 +89,12 @@ def plot_tree(view: View, max_depth: int | None = None) -> "Figure":
     for box in boxes:
         _draw_box(axes, box, lefts, results_left)
     for note in _few(whole.notes):
-        text = write(note, int(width * 12), 3, size=FONT_SIZE - 1, color=GREY, va="top")
+        text = write(note, int(width * 12), 8, size=FONT_SIZE - 1, color=GREY, va="top")
         text.set_position((_MARGIN, bottom + _PADDING))
         bottom += _size(text)[1] + _PADDING
         width = max(width, _size(text)[0] + 2 * _MARGIN)
-    width, height = max(width, _size(title)[0] + 2 * _MARGIN), bottom + _MARGIN
+    width = max(width, _size(title)[0] + 2 * _MARGIN)
+    height = bottom + _MARGIN
     figure.set_size_inches(width, height)
     axes.set(xlim=(0, width), ylim=(height, 0))
     return figure
@@ -149,8 +150,11 @@ def _stack(boxes: list[_Box], top: float) -> float:
 
 def _draw_box(axes: "Axes", box: _Box, lefts: list[float], results_left: float) -> None:
     patches = import_extra("matplotlib.patches", "plot")
-    left, middle, (width, height) = lefts[box.step.depth], box.middle, _box_size(box)
-    corner, shape = (left, middle - height / 2), "round,pad=0,rounding_size=0.05"
+    left = lefts[box.step.depth]
+    middle = box.middle
+    width, height = _box_size(box)
+    corner = (left, middle - height / 2)
+    shape = "round,pad=0,rounding_size=0.05"
     axes.add_patch(patches.FancyBboxPatch(corner, width, height, shape, fc="#f3f5f8", ec=LINE))
     box.label.set_position((left + _PADDING, middle))
     for child in box.children:

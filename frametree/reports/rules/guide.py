@@ -73,12 +73,16 @@ def _meanings(card: Scorecard) -> dict[str, str]:
         name = view.wording.names.get(amount, amount)
         meanings[f"total_{amount}"] = f"{name}, added up over the rule's rows."
         meanings[f"rate_by_{amount}"] = f"The part of that total in rows that were {subject}."
-    above = "above it" if view.figure.has_one_scale else "above it that predict the same class"
+    if view.figure.has_one_scale:
+        captured = f"Of all {subject}, the share in this rule and those above it."
+    else:
+        captured = (
+            "Of all rows of the rule's class, the share in it and that class's earlier rules."
+        )
     return meanings | {
         "interval": f"Where the true {noun} probably lies. Few rows give a wide interval. The "
         f"rules were chosen on the training rows, so extreme {noun}s tend to soften on new ones.",
         "lift": f"The rule's {noun} over that of all rows: 2.00 is twice as high.",
-        "captured": f"Of all {subject.removeprefix('the ')}, the share in this rule and those "
-        f"{above}.",
+        "captured": captured,
         "Std dev": "The standard deviation: how widely the rule's rows spread about its mean.",
     }

@@ -39,9 +39,11 @@ class Outline:
 def readable_depth(tree: Tree, most_ends: int, deepest: int) -> int:
     """The greatest depth at which to cut the tree so that it has at most `most_ends` ends."""
     branches = Counter(tree.depths[index] for index, _ in tree.branches())
-    depth, ends = 0, 1
+    depth = 0
+    ends = 1
     while depth < deepest and branches[depth] and ends + branches[depth] <= most_ends:
-        depth, ends = depth + 1, ends + branches[depth]
+        ends += branches[depth]
+        depth += 1
     return depth
 
 

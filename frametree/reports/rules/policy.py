@@ -32,7 +32,8 @@ class Policy:
         return len(self._card.lines)
 
     def __repr__(self) -> str:
-        view, card = self._view, self._card
+        view = self._view
+        card = self._card
         outcomes = card.outcome_texts
         width = max(map(text_width, outcomes)) + _GAP
         lines = []

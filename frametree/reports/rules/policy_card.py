@@ -158,7 +158,8 @@ class PolicyCard:
         return self._groups([line.rules for line in self.lines])
 
     def _groups(self, numbers: Sequence[Sequence[int]]) -> _Groups:
-        view, holdout = self.card.view, self.card.holdout
+        view = self.card.view
+        holdout = self.card.holdout
         place_of = {rule.number: place for place, rule in enumerate(view.rules)}
         places = [[place_of[number] for number in group] for group in numbers]
         return _Groups(
@@ -168,7 +169,8 @@ class PolicyCard:
         )
 
     def _volume_fields(self, groups: _Groups) -> list[Field]:
-        view, figures = self.card.view, groups.training
+        view = self.card.view
+        figures = groups.training
         return [
             Field("Rows", figures.rows.tolist(), COUNT),
             Field("Share", known(figures.shares), PERCENT),

@@ -35,7 +35,8 @@ class RuleTable:
         importances: Sequence[float] = (),
     ) -> None:
         self._card = Scorecard(view, None if holdout is None else view.measured(holdout))
-        self._settings, self._importances = dict(settings or {}), importances
+        self._settings = dict(settings or {})
+        self._importances = importances
 
     def __len__(self) -> int:
         return len(self._card.view.rules)
@@ -75,7 +76,10 @@ class RuleTable:
     @overload
     def to_markdown(self, path: FilePath) -> None: ...
     def to_markdown(self, path: FilePath | None = None) -> str | None:
-        """Write the table and its notes as Markdown, or with no path return the text.
+        """Write the table and its notes as Markdown.
+
+        Args:
+            path: The file to write. Without it the text is returned.
 
         >>> tree.rules().to_markdown("rules.md")
         """
@@ -86,15 +90,19 @@ class RuleTable:
     @overload
     def to_csv(self, path: FilePath) -> None: ...
     def to_csv(self, path: FilePath | None = None) -> str | None:
-        """Write `to_frame()` as CSV, or with no path return the text.
+        """Write `to_frame()` as CSV.
 
         Text that a spreadsheet would run as a formula gets an apostrophe before it. If the tree
         has a warning, weights or edits, a last column, `table_notes`, says so in its first row.
 
+        Args:
+            path: The file to write. Without it the text is returned.
+
         >>> tree.rules().to_csv()[:37]
         'rule,conditions,prediction,rows,share'
         """
-        frame, view = self.to_frame(), self._card.view
+        frame = self.to_frame()
+        view = self._card.view
         if notes := " | ".join([*view.warnings, *view.weight_notes, *view.edit_notes]):
             first_row = pl.int_range(pl.len()) == 0
             frame = frame.with_columns(table_notes=pl.when(first_row).then(pl.lit(notes)))
@@ -107,9 +115,11 @@ class RuleTable:
     @overload
     def to_html(self, path: FilePath, *, dialect: str | None = None) -> None: ...
     def to_html(self, path: FilePath | None = None, *, dialect: str | None = None) -> str | None:
-        """Write the whole report as one page that needs no network, or return its text.
+        """Write the whole report as one page that opens on the policy and needs no network.
 
-        `dialect` is that of the page's SQL. Without it the page shows DuckDB's, and says so.
+        Args:
+            path: The file to write. Without it the text is returned.
+            dialect: That of the SQL. Without it DuckDB's is shown, and named.
 
         >>> tree.rules().to_html("rules.html", dialect="postgres")
         """
@@ -118,7 +128,9 @@ class RuleTable:
     def to_excel(self, path: FilePath, *, dialect: str | None = None) -> None:
         """Write the workbook for reviewers. `tree.edit(data).read_review(path)` reads it back.
 
-        `dialect` is that of the SQL sheet. Without it the sheet shows DuckDB's, and says so.
+        Args:
+            path: The file to write.
+            dialect: That of the SQL. Without it DuckDB's is shown, and named.
 
         >>> tree.rules().to_excel("rules.xlsx", dialect="snowflake")
         """

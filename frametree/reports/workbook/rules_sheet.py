@@ -53,21 +53,21 @@ def add_rules(sheets: Sheets, card: Scorecard) -> WorkbookMetadata:
     figures = card.figure_fields(view.training)
     # The columns to fill in come early, so that they are on screen beside the conditions. Then
     # come the figures by importance, as a printed page has room only for the first of them.
-    fields = [
+    essential = [
         *named,
         question.field,
         comment,
         *(figures[name] for name in _FIRST_FIGURES),
         *card.brief_holdout_fields(),
         *card.remark_fields(),
-        *(field for name, field in figures.items() if name not in _FIRST_FIGURES),
     ]
+    fields = [*essential, *(f for name, f in figures.items() if name not in _FIRST_FIGURES)]
     layout = TableLayout(
         inputs={_DECISION_COLUMN: question.width, _DECISION_COLUMN + 1: _COMMENT_WIDTH},
         totals={named[1].heading: "All rules", **_totals(card)},
         notes=card.notes,
         group_starts=view.class_starts,
-        prints_every_column=False,
+        least_printed=len(essential),
     )
     sheet = sheets.add_table("Rules", fields, frozen=2, layout=layout)
     keeps = f"Leave empty to keep the {named[2].heading.lower()}."

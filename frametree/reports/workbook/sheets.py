@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -24,6 +25,8 @@ _FONT: Final = {"font_name": "Arial", "font_size": FONT_SIZE}
 _LINE_HEIGHT: Final = 13.5
 _MOST_LINES: Final = 30  # Excel's tallest row is 409 points.
 _USUAL_WIDTH: Final = 44
+_PADDING: Final = 3
+_ROOM_FOR_BARS: Final = 4
 _WIDEST: Final = 250
 _PAGE_WIDTH: Final = 148  # With more characters across a page, print shrinks below eight points.
 _MOST_FROZEN: Final = 80  # Characters. More would leave a small screen no room to scroll.
@@ -41,7 +44,8 @@ class TableLayout:
     totals: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # By heading.
     notes: Sequence[str] = ()  # Under the table, in its second column.
     group_starts: frozenset[int] = frozenset()  # Rows with a heavy line above them.
-    prints_every_column: bool = True  # On several pages if need be. Otherwise those that fit one.
+    # So many first columns are printed, and as many more as fit. None: all, on several pages.
+    least_printed: int | None = None
 
 
 class Sheets:
@@ -106,7 +110,7 @@ class Sheets:
         layout = layout or TableLayout()
         fields = list(_numbers_apart(fields))
         widths = [_width(field, layout.inputs.get(index)) for index, field in enumerate(fields)]
-        pages_wide = math.ceil(sum(widths) / _PAGE_WIDTH) if layout.prints_every_column else 1
+        pages_wide = math.ceil(sum(widths) / _PAGE_WIDTH) if layout.least_printed is None else 1
         sheet = self.add(name, pages_wide)
         height = len(fields[0].values)
         for column, field in enumerate(fields):
@@ -118,10 +122,9 @@ class Sheets:
         for row in range(height):
             fit_row(sheet, row + 1, [(f.texts[row], width) for f, width in texts if not f.style])
         last_row = self._write_foot(sheet, fields, widths, layout)
-        if not layout.prints_every_column:
-            fitting = sum(right <= _PAGE_WIDTH for right in accumulate(widths))
-            needed = max(layout.inputs, default=0) + 2  # And the first figure after them.
-            sheet.print_area(0, 0, last_row, max(fitting, needed) - 1)
+        if layout.least_printed is not None:
+            printed = max(_columns_on_a_page(fields, widths), layout.least_printed)
+            sheet.print_area(0, 0, last_row, printed - 1)
         sheet.freeze_panes(1, frozen if sum(widths[:frozen]) < _MOST_FROZEN else 1)
         sheet.autofilter(0, 0, height, len(fields) - 1)
         sheet.repeat_rows(0)
@@ -168,8 +171,14 @@ class Sheets:
         return row
 
 
+def _columns_on_a_page(fields: Sequence[Field], widths: Sequence[int]) -> int:
+    """An interval is printed whole or not at all."""
+    count = bisect_right(list(accumulate(widths)), _PAGE_WIDTH)
+    return count - 1 if fields[count - 1].heading.endswith("% low") else count
+
+
 def field_alignment(field: Field) -> dict[str, Any]:
-    return {"align": "right"} if field.style else {"align": "left", "indent": 1}
+    return {"align": "right" if field.style else "left", "indent": 1}
 
 
 def cell_look(field: Field, row: int) -> dict[str, Any]:
@@ -194,7 +203,7 @@ def pieces(text: str, length: int) -> list[str]:
 
 
 def _line_count(text: str, width: int) -> int:
-    room = width - 3
+    room = width - _PADDING
     if "\n" not in text and text_width(text) <= room:
         return 1
     return sum(math.ceil(text_width(line) / room) or 1 for line in wrap(text, room))
@@ -205,7 +214,9 @@ def _width(field: Field, wanted: int | None) -> int:
     widest = max((text_width(line) for text in texts for line in text.splitlines()), default=0)
     word = max(map(text_width, field.heading.split()), default=0)
     heading = max(min(word, 24), min(text_width(field.heading) // 3, 40))
-    width = wanted or min(max(widest + 4 * field.bars, heading, 3) + 3, _USUAL_WIDTH)
+    if field.bars:
+        widest += _ROOM_FOR_BARS
+    width = wanted or min(max(widest, heading, _PADDING) + _PADDING, _USUAL_WIDTH)
     while width < _WIDEST and any(_line_count(text, width) > _MOST_LINES for text in texts):
         width = min(width + 32, _WIDEST)
     return width

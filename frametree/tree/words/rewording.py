@@ -28,6 +28,8 @@ def reworded(
 ) -> Tree:
     """The tree with these words added to those that it has, or in their place."""
     if all(given is None for given in (title, names, units, labels)):
+        # An edit may have brought in a column whose words clash with another's.
+        _check_vocabulary(tree)
         return tree
     words = {each.column: each for each in tree.vocabulary.columns}
 
@@ -43,13 +45,13 @@ def reworded(
         change(column, labels=tuple(ValueLabel(*pair) for pair in by_value.items()))
     title = tree.vocabulary.title if title is None else _text("title", title)
     tree = replace(tree, vocabulary=Vocabulary(title, tuple(words.values())))
-    check_vocabulary(tree)
+    _check_vocabulary(tree)
     return tree
 
 
-def check_vocabulary(tree: Tree) -> None:
+def _check_vocabulary(tree: Tree) -> None:
     """Words must tell apart whatever the rules do."""
-    wording = Wording.of(tree)
+    wording = Wording(tree.vocabulary, tree.target.name)
     _check_distinct("names=", ((c.name, wording.name(c)) for c in tree.used_columns))
     for name, labels in tree.vocabulary.labels.items():
         where = f"labels[{name!r}]"

@@ -195,7 +195,8 @@ class Wording:
         return self._worded[condition]
 
     def _of_categories(self, condition: Condition) -> _Values | None:
-        column, excluded = condition.column, condition.excluded
+        column = condition.column
+        excluded = condition.excluded
         if condition.only is not None:
             return _Values(self._set(condition.only, column))
         if not excluded:
@@ -219,7 +220,9 @@ class Wording:
 
     def _named_numbers(self, condition: Condition) -> list[Cut]:
         """The training values in a range, if they read better than the range does."""
-        column, above, up_to = condition.column, condition.above, condition.up_to
+        column = condition.column
+        above = condition.above
+        up_to = condition.up_to
         held = [
             value
             for value in column.values
