@@ -7,8 +7,9 @@ from frametree.errors import ParameterError, ReviewError, warn
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import FINITE
 from frametree.files import FilePath
+from frametree.learning.editing.branches import last_rule_below, merged, threshold_branch
 from frametree.learning.editing.continuing import grown_branches
-from frametree.learning.editing.editor import Editor, last_rule_below, merged, threshold_branch
+from frametree.learning.editing.editor import Editor
 from frametree.learning.editing.intersection import intersect_trees
 from frametree.reports.monitoring.changes import Changes, changes
 from frametree.reports.rules.outline import outline, outline_text

@@ -10,7 +10,8 @@ from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
 from frametree.counting.source import CountSource, Source
 from frametree.errors import ColumnError, ParameterError, listing, suggestion
-from frametree.frames.columns import Column, Kind, format_cut, parse_cut, restate_cut
+from frametree.frames.columns import Column, restate_cut
+from frametree.learning.editing.branches import divided, unreachable_rules
 from frametree.learning.editing.continuing import ContinuingLearner, continued
 from frametree.learning.editing.hand_splits import hand_cut, hand_split, warn_of_slips, with_levels
 from frametree.learning.editing.recounting import (
@@ -21,16 +22,12 @@ from frametree.learning.editing.recounting import (
 )
 from frametree.learning.inspecting import best_by_column, start_of
 from frametree.learning.pruning.joining import (
-    joined,
     leaves_below,
-    protected_branches,
-    what_would_be_lost,
 )
 from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
-from frametree.tree.model import MAX_DEPTH, Node, Stop, Tree
+from frametree.tree.model import MAX_DEPTH, Tree
 from frametree.tree.privacy import tested_by_value
-from frametree.tree.rules import conditions_of
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
 
@@ -51,7 +48,7 @@ class Editor:
         assert isinstance(node.split, Threshold)
         split = replace(node.split, cut=hand_cut(tree.column_named[node.split.column], to))
         after = self.counted(tree.with_node(branch, replace(node, split=split)))
-        if lost := emptied_rules(tree, after) or _unreachable(after) - _unreachable(tree):
+        if lost := emptied_rules(tree, after) or unreachable_rules(after) - unreachable_rules(tree):
             raise ParameterError(
                 f"No row would meet rule {listing(sorted(lost))}. "
                 "Move the threshold less far, or merge that rule first."
@@ -72,19 +69,19 @@ class Editor:
             raise ParameterError(f"Rule {rule} is {MAX_DEPTH:,} deep, which is the limit.")
         known = self._column(tree, name)
         if at is None:
-            column, split = self._best_split(with_columns(tree, [known]), rule, known)
+            column, split = self._best_split(_with_columns(tree, [known]), rule, known)
         else:
             column, split = hand_split(known, at, missing == "left")
-        before = with_columns(tree, [column])
+        before = _with_columns(tree, [column])
         if missing is not None and not isinstance(split, IsMissing):
             split = replace(split, missing_left=missing == "left")
         elif at is not None and not isinstance(split, IsMissing):
             split = replace(split, missing_left=self._missing_go_left(before, index, split))
-        after = self.counted(_divided(before, index, split, new_rule))
+        after = self.counted(divided(before, index, split, new_rule))
 
         sides = [after.nodes[child] for child in after.children(index)]
         empty = {side.rule for side in sides if not side.summary.rows}
-        if empty & _unreachable(after):
+        if empty & unreachable_rules(after):
             raise ParameterError(
                 f"All the values that rule {rule} can hold would be on one side. "
                 "Choose another at=, or leave it out."
@@ -102,9 +99,9 @@ class Editor:
         for rule in rules:
             tree.leaf_index(rule)
         # A source divides rows only by the categories that the tree knows.
-        texts = [name for name in self.plan.features if tree.column_named[name].categorical]
-        if texts:
-            tree = _as_surveyed(tree, _surveyed(self._prepared(tree, *texts)))
+        categorical = [name for name in self.plan.features if tree.column_named[name].categorical]
+        if categorical:
+            tree = _as_surveyed(tree, _surveyed(self._prepared(tree, *categorical)))
         source = self._prepared(tree, *self.plan.features)
         tree = _as_surveyed(tree, _surveyed(source))
         learner = ContinuingLearner(
@@ -153,8 +150,8 @@ class Editor:
     def _missing_go_left(self, tree: Tree, index: int, split: Split) -> bool:
         """They join the side that they resemble. With nothing to go by, they join the larger."""
         last = max(tree.leaves)
-        apart = _divided(tree, index, IsMissing(split.column), last + 1)
-        by_rule = self.summaries(_divided(apart, index + 2, split, last + 2))
+        apart = divided(tree, index, IsMissing(split.column), last + 1)
+        by_rule = self.summaries(divided(apart, index + 2, split, last + 2))
         missing = by_rule[tree.nodes[index].rule]
         left = by_rule[last + 1]
         right = by_rule[last + 2]
@@ -180,7 +177,7 @@ def _as_surveyed(tree: Tree, columns: Sequence[Column]) -> Tree:
                 f"Column {trained.name!r} has another type or precision here than when the tree "
                 f"was fitted. Cast it back to that {trained.type_name} type before growing it."
             )
-    return with_columns(tree, [_with_values(tree.column_named[c.name], c) for c in columns])
+    return _with_columns(tree, [_with_values(tree.column_named[c.name], c) for c in columns])
 
 
 def _is_same_type(one: Column, other: Column) -> bool:
@@ -194,7 +191,7 @@ def _with_values(trained: Column, found: Column) -> Column:
     return with_levels(trained, found.levels)
 
 
-def with_columns(tree: Tree, columns: Sequence[Column]) -> Tree:
+def _with_columns(tree: Tree, columns: Sequence[Column]) -> Tree:
     """Each takes the place of the column of its name, or else comes last."""
     named = tree.column_named | {column.name: column for column in columns}
     return replace(tree, columns=tuple(named.values()))
@@ -205,89 +202,3 @@ def _restated(split: Split, found: Column, trained: Column) -> Split:
     if isinstance(split, Threshold):
         return replace(split, cut=restate_cut(split.cut, found, trained))
     return split
-
-
-def _unreachable(tree: Tree) -> set[int]:
-    """The rules that no row meets, nor could: they ask a column for what no value can be.
-
-    That does not count against a rule that asks for a missing value in so many words.
-    """
-    paths = conditions_of(tree)
-    asked_missing = tree.descend(
-        frozenset[str](),
-        lambda names, split, is_left: (
-            names | {split.column} if is_left and isinstance(split, IsMissing) else names
-        ),
-    )
-    return {
-        rule
-        for rule, index in tree.leaves.items()
-        for name, condition in paths[index].items()
-        if not (tree.nodes[index].summary.rows or condition.accepts_values)
-        and not (condition.accepts_missing and name in asked_missing[index])
-    }
-
-
-def merged(tree: Tree, rules: Collection[int]) -> Tree:
-    leaves = {tree.leaf_index(rule) for rule in rules} if len(rules) > 1 else set()
-    if len(leaves) < 2:
-        raise ParameterError("Name two or more rules to merge, as in merge(3, 4).")
-    top = max(i for i, _ in tree.branches() if i < min(leaves) and max(leaves) < tree.ends[i])
-    if others := sorted(tree.nodes[index].rule for index in set(leaves_below(tree, top)) - leaves):
-        raise ParameterError(
-            f"Rules {listing(sorted(rules))} cannot be one rule without {listing(others)}, which "
-            "came from the same split. Merge those too, or give the rules one decision with "
-            "set_prediction."
-        )
-    if top in protected_branches(tree):
-        raise ParameterError(
-            f"Rules {listing(sorted(rules))} cannot be merged: {what_would_be_lost(tree, [top])}."
-        )
-    return tree.collapse({top: joined(tree, top)})
-
-
-def threshold_branch(tree: Tree, rule: int, name: str, old: object) -> int:
-    """The branch whose threshold on this column is printed in this rule."""
-    if name not in tree.column_named:
-        raise ParameterError(
-            f"The tree has no column {name!r}. {suggestion(name, tree.column_named)}"
-        )
-    column = tree.column_named[name]
-    leaf = tree.leaf_index(rule)
-    condition = conditions_of(tree)[leaf].get(column.name)
-    printed = {condition.above, condition.up_to} if condition else set()
-    found = {
-        split.cut: index
-        for index, split in tree.branches()
-        if index < leaf < tree.ends[index]
-        and isinstance(split, Threshold)
-        and split.column == column.name
-        and split.cut in printed
-    }
-    if not found or column.kind is Kind.BOOLEAN:
-        raise ParameterError(
-            f"Rule {rule} has no threshold on {column.name!r}. Add one with split()."
-        )
-    if old is None and len(found) == 1:
-        return next(iter(found.values()))
-    if old is None or parse_cut(old, column) not in found:
-        cuts = " and ".join(format_cut(cut, column) for cut in sorted(found))
-        raise ParameterError(
-            f"Rule {rule} tests {column.name!r} at {cuts}. Say which one to move with old=."
-        )
-    return found[parse_cut(old, column)]
-
-
-def last_rule_below(tree: Tree, branch: int) -> int:
-    """The rule that lasts exactly as long as a branch does, since a merge keeps the lowest."""
-    return max(
-        min(tree.nodes[index].rule for index in leaves_below(tree, side))
-        for side in tree.children(branch)
-    )
-
-
-def _divided(tree: Tree, index: int, split: Split, new_rule: int) -> Tree:
-    """Both new rules inherit the override, the action and the comment."""
-    leaf = replace(tree.nodes[index], stop=Stop("edited"))
-    grown = Node(leaf.summary, split), leaf, replace(leaf, rule=new_rule)
-    return replace(tree, nodes=(*tree.nodes[:index], *grown, *tree.nodes[index + 1 :]))
