@@ -177,6 +177,12 @@ def test_without_decide_the_other_rules_keep_their_predictions(tree):
     assert initials(tree.edit(LOANS).set_action(3, "Refer").finish()) == "bbRgg"
 
 
+def test_among_many_classes_the_commonest_is_the_mildest_action():
+    tree = FrameTreeClassifier.cart().fit(LOANS, "segment").edit(LOANS).set_action(1, "Check")
+    page = tree.finish().rules().to_html()
+    assert "Check or e under Decision" in page and 'id="effect"' not in page
+
+
 def reviewed(tree, path, cells, rows=LOANS):
     tree.rules().to_excel(path)
     book = openpyxl.load_workbook(path)

@@ -51,9 +51,10 @@ def opening(card: Scorecard) -> Opening:
 def _effect(card: Scorecard) -> str:
     """From the holdout if there is one, as that is what new rows will see."""
     shown = {score.key: score.style.show(score.values[-1]) for score in scores(card)}
+    view = card.view
+    flags_one_class = view.figure.has_one_scale and len(view.tree.actions) != 1
     sentences = []
-    if shown.get("caught") and shown.get("wrongly_flagged") and len(card.view.tree.actions) != 1:
-        view = card.view
+    if flags_one_class and shown.get("caught") and shown.get("wrongly_flagged"):
         event = view.figure.subject
         verb = (
             f"get {either(view.tree.actions[:-1])}" if view.tree.actions else f"are called {event}"

@@ -75,7 +75,8 @@ def _with_classes_as_actions(tree: Tree) -> Tree:
     for index in tree.leaves.values():
         nodes[index] = replace(nodes[index], action=label_text(tree.prediction(index)))
     risky = classes[tree.target.risk_index(nodes[0].summary)]
-    in_order = sorted(classes, key=lambda label: label != risky)
+    rates = dict(zip(classes, nodes[0].summary.means, strict=True))
+    in_order = sorted(classes, key=lambda label: (label != risky, rates[label]))
     return replace(tree, nodes=tuple(nodes), actions=tuple(map(label_text, in_order)))
 
 
