@@ -1,4 +1,4 @@
-"""The bins of one column. A row's bin is called its slot, and the last slot is for missing."""
+"""The bins of one column. A row's *code* is the number of its bin. The last is for missing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -33,13 +33,14 @@ class Bins:
     lows: np.ndarray = field(default_factory=lambda: _NOTHING)
     highs: np.ndarray = field(default_factory=lambda: _NOTHING)
     wide: np.ndarray | None = None  # Under RANGES, the bins that may hold several values.
+    warning: str = ""  # For the user, about how the column was read.
 
     @property
     def size(self) -> int:
-        """The number of slots."""
+        """The number of bins, with the one for missing values."""
         if self.binning is Binning.LEVELS:
             return len(self.column.levels) + 2
-        return len(self.highs) + 1 + (self.binning is Binning.CUTS)
+        return len(self.highs) + (2 if self.binning is Binning.CUTS else 1)
 
     @classmethod
     def of_values(cls, column: Column, values: np.ndarray) -> "Bins":
@@ -53,32 +54,32 @@ class Bins:
         return cls(column, Binning.CUTS, highs=as_ticks(cuts, column))
 
     @classmethod
-    def watching(cls, column: Column) -> "Bins":
-        """Just enough bins to count missing values and unnamed categories."""
+    def uncut(cls, column: Column) -> "Bins":
+        """For a column that is empty or left out, and so offers nothing to split."""
         return cls(column, Binning.LEVELS if column.categorical else Binning.CUTS)
 
-    def slots(self, cells: Cells) -> np.ndarray:
-        """Each row's slot."""
+    def codes(self, cells: Cells) -> np.ndarray:
+        """Each row's code."""
         if self.binning is Binning.LEVELS:
             return positions_in(self.column.levels, cells)
-        return self.slots_of_ticks(*ticks_of(cells))
+        return self.codes_of_ticks(*ticks_of(cells))
 
-    def slots_of_ticks(self, values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+    def codes_of_ticks(self, values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
         edges = self.highs if self.binning is Binning.CUTS else self.highs[:-1]
         if values.dtype.kind == "f" and missing is None:
             missing = np.isnan(values)
         if not len(edges):
-            slots: np.ndarray = np.zeros(len(values), np.uint8)
+            codes: np.ndarray = np.zeros(len(values), np.uint8)
         elif len(values) < _WORTH_POLARS or (common := _common_type(edges, values)) is None:
             exact = edges.dtype == values.dtype or _common_type(edges, values)
-            slots = (edges if exact else edges.astype(object)).searchsorted(values)
+            codes = (edges if exact else edges.astype(object)).searchsorted(values)
         else:
             found = pl.Series(edges).cast(common).search_sorted(pl.Series(values), side="left")
-            slots = found.to_numpy()
-        slots = slots.astype(np.min_scalar_type(self.size - 1))
+            codes = found.to_numpy()
+        codes = codes.astype(np.min_scalar_type(self.size - 1))
         if missing is not None:
-            np.putmask(slots, missing, self.size - 1)
-        return slots
+            np.putmask(codes, missing, self.size - 1)
+        return codes
 
 
 def _common_type(edges: np.ndarray, values: np.ndarray) -> type[pl.DataType] | None:
@@ -97,8 +98,8 @@ def as_ticks(values: Sequence[object], column: Column) -> np.ndarray:
 
 
 def range_ends(rows: np.ndarray, ranges: int) -> np.ndarray:
-    """Share out ordered groups of `rows` among at most `ranges` bins: the last group of each."""
-    # A very common group gets a bin to itself, and leaves the rest of its share to the others.
+    """Share out ordered buckets of `rows` among at most `ranges` bins: the last bucket of each."""
+    # A very common bucket gets a bin to itself, and leaves the rest of its share to the others.
     most = 2 * int(rows.sum()) // ranges + 1
     reached = np.minimum(rows, most).cumsum() * ranges
     step = reached[-1] // ranges

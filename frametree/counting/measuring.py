@@ -1,7 +1,7 @@
 """What a finished tree's nodes hold in some rows: a holdout, a fold, or next month's table."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -11,7 +11,7 @@ import numpy as np
 from frametree.counting import role_checks
 from frametree.counting.source import CountSource, Region, Source
 from frametree.counting.subsets import RowSubset
-from frametree.counting.tallies import TALLIED_POWERS, Segment, TallyRequest
+from frametree.counting.tallies import TALLIED_POWERS, Segment, TallyRequest, check_few_periods
 from frametree.errors import ColumnError, listing
 from frametree.targets.summary import Summary
 from frametree.targets.sums import RowSums, SumLayout
@@ -27,18 +27,19 @@ def leaf_regions(
     source: CountSource, tree: Tree, part: RowSubset = EVERYTHING
 ) -> dict[int, Region]:
     """The region of each rule."""
-    level, leaves = [(0, source.root(part))], {}
-    while level:
+    leaves = {}
+    waiting = [(0, source.root(part))]
+    while waiting:
         splits: list[tuple[Region, Split]] = []
         children: list[int] = []
-        for index, region in level:
+        for index, region in waiting:
             if split := tree.nodes[index].split:
                 splits.append((region, split))
                 children += tree.children(index)
             else:
                 leaves[tree.nodes[index].rule] = region
         sides = [side for pair in source.divide(splits) for side in pair]
-        level = list(zip(children, sides, strict=True))
+        waiting = list(zip(children, sides, strict=True))
     return leaves
 
 
@@ -58,7 +59,7 @@ def centres_of(tree: Tree, rules: Iterable[int]) -> np.ndarray:
 def _by_rule(
     source: CountSource, rules: Iterable[int], sums: np.ndarray, centres: np.ndarray
 ) -> dict[int, Summary]:
-    summary = source.survey.outcome.summary
+    summary = source.survey.layout.summary
     return {rule: summary(sums[..., at], float(centres[at])) for at, rule in enumerate(rules)}
 
 
@@ -87,6 +88,8 @@ def measure_by(
     by_key = defaultdict(list)
     for segment in reading.segments:
         by_key[segment.rules[1] if isinstance(by, Tree) else segment.period].append(segment)
+    if isinstance(by, str):
+        check_few_periods(by, len(by_key.keys() - {None}))
     return {key: reading.measurement(segments) for key, segments in by_key.items()}
 
 
@@ -137,13 +140,18 @@ class _Reading:
         watched = self.request.watched
         missing = np.sum([segment.missing for segment in segments], axis=0)
         unnamed = np.sum([segment.unnamed for segment in segments], axis=0)
-        without_target = RowSums(self.layout.weighted)
         return Measurement(
-            by_rule={rule: self._summary(own, self.layout) for rule, own in known.items()},
+            by_rule=self._summaries(known, self.layout),
             missing={column.name: int(missing[at]) for at, column in enumerate(watched)},
             unnamed={c.name: int(unnamed[at]) for at, c in enumerate(watched) if c.categorical},
-            unknown={rule: self._summary(own, without_target) for rule, own in unknown.items()},
+            unknown=self._summaries(unknown, RowSums(self.layout.weighted)),
         )
+
+    def _summaries(
+        self, by_rule: Mapping[int, Sequence[Segment]], layout: SumLayout
+    ) -> dict[int, Summary]:
+        empty = self._summary([], layout)
+        return {rule: self._summary(own, layout) if own else empty for rule, own in by_rule.items()}
 
     def _summary(self, segments: Sequence[Segment], layout: SumLayout) -> Summary:
         shape = len(layout.powers), layout.width

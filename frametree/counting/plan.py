@@ -1,4 +1,4 @@
-"""What a source is asked to prepare for counting."""
+"""What a source is asked to prepare for a fit."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,29 +8,31 @@ from typing import Final
 from frametree.errors import ColumnError, ParameterError
 from frametree.frames.columns import NUMBERS, Column, Kind, check_same_kind
 from frametree.targets.families import Classes, TargetFamily
-from frametree.targets.summary import Label
-from frametree.targets.sums import SumLayout
 from frametree.tree.model import Tree
 from frametree.tree.roles import Roles
 
 MAX_COLUMNS: Final = 100_000
-BYTE_BINS: Final = 255  # With the one for missing values, a bin's number fits in a byte.
-_FEWEST_RANGES: Final = 32
+BYTE_BINS: Final = 255  # With the one for missing values, a bin's code fits in a byte.
+SORTED: Final = "sorted"  # In place of a column's order: its values in their natural order.
+_FEWEST_RANGES: Final = 32  # So that even a small table can set 3% of its rows apart.
 
 
 @dataclass(frozen=True)
 class Plan:
     features: tuple[str, ...]
     roles: Roles
-    family: TargetFamily = field(default_factory=lambda: Classes(()))
+    family: TargetFamily = field(default_factory=lambda: Classes(()))  # The rows give the classes.
     max_bins: int | None = BYTE_BINS  # None: every value can be a cut, and every category named.
     gated: bool = False  # Splits must be significant, so very fine bins would be of no use.
     cuts: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    categorical: frozenset[str] = frozenset()
-    ordered: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    # A fitted tree. Its classes are kept, and its splits can be used to divide the rows.
+    categorical: frozenset[str] = frozenset()  # By the user's parameter.
+    declared: frozenset[str] = frozenset()  # Categorical by their pandas type.
+    ordered: Mapping[str, Sequence[object]] = field(default_factory=dict)  # Or `SORTED`.
+    insisted_on: frozenset[str] = frozenset()  # Learned from even if they look like row numbers.
+    tames_wild_values: bool = False
+    # A fitted tree to go on from. The rows are read as its columns and classes, so that its splits
+    # can divide them.
     tree: Tree | None = None
-    watching: bool = False  # Bin the features only into that tree's levels, others and missing.
 
     def __post_init__(self) -> None:
         if len(self.features) > MAX_COLUMNS:
@@ -40,25 +42,9 @@ class Plan:
             )
 
     @property
-    def target(self) -> str | None:
-        return self.roles.target
-
-    @property
-    def weight(self) -> str | None:
-        return self.roles.weight
-
-    @property
-    def numeric(self) -> bool:
-        return not isinstance(self.family, Classes)
-
-    def layout(self, classes: tuple[Label, ...], weighted: bool) -> SumLayout:
-        return (self.family if self.numeric else Classes(classes)).sum_layout(weighted)
-
-    @property
     def names(self) -> list[str]:
         """Every column that is read."""
-        names = [*self.features, *self.routing_only, self.target, self.weight]
-        return [name for name in names if name is not None]
+        return [*self.features, *self.routing_only, *self.roles.reserved]
 
     @property
     def routing_only(self) -> list[str]:
@@ -81,19 +67,23 @@ class Plan:
             return self.most_values
         return min(self.most_values, max(_FEWEST_RANGES, math.isqrt(rows)))
 
+    def trained(self, name: str) -> Column | None:
+        """The column as the fitted tree knows it, if there is one and it does."""
+        return None if self.tree is None else self.tree.column_named.get(name)
+
     def column(self, found: Column) -> Column:
         """The column as it is to be split: by size, or as a set of categories."""
         name = found.name
-        if self.tree is not None:
-            trained = self.tree.column_named[name]
+        if trained := self.trained(name):
             check_same_kind(trained, found)
             return trained if trained.categorical else found
-        if name in self.cuts and (found.categorical or name in {*self.categorical, *self.ordered}):
+        is_listed = name in self.categorical or name in self.declared or name in self.ordered
+        if name in self.cuts and (found.categorical or is_listed):
             raise ParameterError(
                 f"cuts= names {name!r}, which holds categories and so has no thresholds. "
                 "Leave it out, or give its order with ordered=."
             )
-        if found.kind is Kind.BOOLEAN or not (name in self.categorical or name in self.ordered):
+        if found.kind is Kind.BOOLEAN or not is_listed:
             return found
         if found.kind not in NUMBERS and found.kind is not Kind.TEXT:
             raise ParameterError(

@@ -8,12 +8,13 @@ from tqdm import tqdm
 
 from frametree.sql.reading.drivers import comes_from
 
-QUIET_SECONDS: Final = 2.0
+QUIET_SECONDS: Final = 2.0  # A bar that is gone sooner would only flicker.
 
 
 class Progress:
     def __init__(self) -> None:
-        self._start, self._scans = time.monotonic(), 0
+        self._start = time.monotonic()
+        self._scans = 0
 
     def scan(self, purpose: str, rows: int | None = None, *, streamed: bool = False) -> tqdm:
         """A bar to use as a context. Only a streamed scan can say how far it has come."""

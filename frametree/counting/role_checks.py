@@ -54,6 +54,7 @@ class RoleFacts:
     # The rest are of the kept rows.
     kept_rows: int = 0
     rows: int = 0  # Each counted as often as its frequency says.
+    largest_frequency: int = 1
     lightest: float = math.inf
     heaviest: float = 0.0
     missing_targets: int = 0
@@ -61,8 +62,10 @@ class RoleFacts:
     # Of a numeric target, over its exposure if it has one.
     least: float = math.inf
     greatest: float = -math.inf
+    # Of the target as it is given.
     total: float = 0.0
     squares: float = 0.0
+    exposure: float = 0.0  # The total, or zero without that role.
 
     def __add__(self, other: "RoleFacts") -> "RoleFacts":
         has_too_many = len(self.labels) > MAX_CLASSES
@@ -71,6 +74,7 @@ class RoleFacts:
             unusable=self.unusable + other.unusable,
             kept_rows=self.kept_rows + other.kept_rows,
             rows=self.rows + other.rows,
+            largest_frequency=max(self.largest_frequency, other.largest_frequency),
             lightest=min(self.lightest, other.lightest),
             heaviest=max(self.heaviest, other.heaviest),
             missing_targets=self.missing_targets + other.missing_targets,
@@ -79,6 +83,7 @@ class RoleFacts:
             greatest=max(self.greatest, other.greatest),
             total=self.total + other.total,
             squares=self.squares + other.squares,
+            exposure=self.exposure + other.exposure,
         )
 
     @property
@@ -87,7 +92,7 @@ class RoleFacts:
 
     @property
     def mean(self) -> float:
-        return self.total / self.rows
+        return self.total / (self.exposure or self.rows)
 
 
 def has_classes(family: TargetFamily) -> bool:

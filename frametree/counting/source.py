@@ -3,20 +3,30 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from frametree.counting.bins import Bins
+from frametree.counting.design_effects import DesignEffects
 from frametree.counting.plan import Plan
 from frametree.counting.subsets import RowSubset
 from frametree.counting.tallies import Tally, TallyRequest
+from frametree.counting.wild_values import Fences
 from frametree.errors import SourceError
 from frametree.targets.sums import SumLayout
 from frametree.tree.splits import Split
 
-Region = Any  # A source's own handle on the rows of one node.
-Histograms = np.ndarray  # Stats by [stat, node, slot], with the slots of all columns side by side.
+Histograms = np.ndarray  # Stats by [stat, node, bin], with the bins of all columns side by side.
+
+
+class Region:
+    """A source's own handle on the rows of one node."""
+
+    __slots__ = ()
+
+
+R = TypeVar("R", bound=Region)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +36,14 @@ class Survey:
     bins: tuple[Bins, ...]  # In order of column name, which is how ties are broken.
     layout: SumLayout
     centre: float = 0.0  # Near the mean of a numeric target.
+    fences: Fences | None = None  # If there are any, every sum is of the target pulled in to them.
+    grouping: DesignEffects | None = None  # None without groups.
     rows_in_memory: int = 0  # Zero where each call is a scan.
 
     @property
-    def outcome(self) -> SumLayout:
-        return self.layout
+    def design_effects(self) -> np.ndarray | None:
+        """For each column, what a split's chi-square is to be divided by. None without groups."""
+        return None if self.grouping is None else self.grouping.by_column
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -38,7 +51,7 @@ class Survey:
 
     @cached_property
     def offsets(self) -> np.ndarray:
-        """Where each column's slots start."""
+        """Where each column's bins start."""
         return self.sizes.cumsum() - self.sizes
 
     @cached_property
@@ -51,7 +64,7 @@ class Survey:
 
     @cached_property
     def wide(self) -> np.ndarray:
-        """For each slot, whether zooming in could show more cuts."""
+        """For each bin, whether opening it could show more cuts."""
         wide = np.zeros(self.bin_count, bool)
         for bins, offset in zip(self.bins, self.offsets.tolist(), strict=True):
             if bins.wide is not None:
@@ -62,6 +75,10 @@ class Survey:
     def unordered(self) -> np.ndarray:
         """For each column, whether any set of its bins can go left."""
         return np.array([b.column.categorical and not b.column.ordered for b in self.bins], bool)
+
+    @cached_property
+    def column_numbers(self) -> dict[str, int]:
+        return {bins.column.name: number for number, bins in enumerate(self.bins)}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -75,7 +92,7 @@ class Counts:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class WideBins:
-    """Bins of one column to look inside, sorted by region and then by slot."""
+    """Bins of one column to look inside, sorted by region and then by code."""
 
     regions: np.ndarray
     codes: np.ndarray
@@ -83,33 +100,37 @@ class WideBins:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class BinContents:
-    """The insides of some windows, as groups of rows whose values are in order and never mix."""
+    """The insides of some wide bins, as stretches of values that are in order and never overlap."""
 
-    owners: np.ndarray  # Which window each group is in.
+    owners: np.ndarray  # Which of the wide bins each stretch is in.
     lows: np.ndarray
     highs: np.ndarray
     stats: np.ndarray
 
 
-class CountSource(Protocol):
-    """Rows that have been surveyed. The regions in any one call never overlap."""
+class CountSource(Protocol[R]):
+    """Rows that have been surveyed. The regions of one call share a root, and never overlap."""
 
-    survey: Survey
-    in_memory: bool  # Otherwise each call costs a scan, and the rows might have changed.
+    @property
+    def survey(self) -> Survey: ...
 
-    def root(self, part: RowSubset) -> Region: ...
+    @property
+    def in_memory(self) -> bool:
+        """Otherwise each call costs a scan."""
 
-    def divide(self, splits: Sequence[tuple[Region, Split]]) -> list[tuple[Region, Region]]:
+    def root(self, part: RowSubset) -> R: ...
+
+    def divide(self, splits: Sequence[tuple[R, Split]]) -> list[tuple[R, R]]:
         """The left and right of each region. This never scans."""
 
-    def count(self, regions: Sequence[Region], centres: np.ndarray, binned: int) -> Counts:
-        """Sums for every region, and counts by slot for the first `binned` of them."""
+    def count(self, regions: Sequence[R], centres: np.ndarray, binned: int) -> Counts:
+        """Sums for every region, and histograms for the first `binned` of them."""
 
-    def totals(self, regions: Sequence[Region], centres: np.ndarray) -> tuple[np.ndarray, Any]:
+    def totals(self, regions: Sequence[R], centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Sums for reporting, and the centres that they are about, which may be other ones."""
 
     def open_bins(
-        self, regions: Sequence[Region], centres: np.ndarray, windows: Mapping[int, WideBins]
+        self, regions: Sequence[R], centres: np.ndarray, wide_bins: Mapping[int, WideBins], /
     ) -> dict[int, BinContents]:
         """What is inside some wide bins, by column number."""
 
@@ -125,6 +146,9 @@ class Source(Protocol):
 
     def tally(self, request: TallyRequest) -> Tally:
         """Group the rows by the rules of fitted trees, in one scan."""
+
+    def close(self) -> None:
+        """Free whatever `prepare` has stored. What it returned can no longer count."""
 
 
 def changed_between_scans() -> SourceError:

@@ -7,6 +7,7 @@ from typing import Final
 import numpy as np
 
 from frametree.counting.role_checks import RoleFacts
+from frametree.errors import ParameterError
 from frametree.frames.columns import Column
 from frametree.targets.families import TargetFamily
 from frametree.targets.summary import Label
@@ -16,6 +17,15 @@ from frametree.tree.roles import Roles
 
 # All that a summary reads: rows, weight, squared weight, and the weighted deviation and its square.
 TALLIED_POWERS: Final[tuple[Power, ...]] = ((0, 0), (1, 0), (2, 0), (1, 1), (1, 2))
+MOST_PERIODS: Final = 1_000  # Nearly three years of days. No report could show more.
+
+
+def check_few_periods(name: str, periods: int) -> None:
+    if periods > MOST_PERIODS:
+        raise ParameterError(
+            f"by={name!r} has more than {MOST_PERIODS:,} values, which is the limit. Use longer "
+            "periods, for example by truncating dates to months."
+        )
 
 
 @dataclass(frozen=True)

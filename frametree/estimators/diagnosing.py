@@ -6,10 +6,12 @@ from typing import Any, Final, Unpack
 
 import numpy as np
 
+from frametree.counting.plan import Plan
+from frametree.counting.source import CountSource
 from frametree.errors import ParameterError, suggestion
 from frametree.estimators.inputs import Labelled, RoleArguments, check_has_columns
 from frametree.estimators.parameters import fraction, plan_of, settings_of, whole
-from frametree.estimators.training import NO_LIMITS, Training, learner_for
+from frametree.estimators.training import NO_LIMITS, Training, learner_for, plan_for
 from frametree.learning.fitting import FOLDS, Learner
 from frametree.learning.inspecting import best_by_column
 from frametree.learning.resampling import cross_validate, subsample_trees
@@ -184,12 +186,17 @@ class Diagnosing(Training):
 
     def _learners(self, rows: Labelled, changes: Iterable[Mapping[str, Any]]) -> list[Learner]:
         """A learner for each change of parameters. Those that bin alike share their bins."""
-        own, learners = self._checked(), []
-        prepared: list[tuple[Any, Any]] = []
+        own = self._checked()
+        own_plan = plan_for(own, rows)
+        learners = []
+        prepared: list[tuple[Plan, CountSource]] = []
         for change in changes:
             parameters = own | {name: value for name, value in change.items() if name in own}
-            plan = plan_of(parameters, rows.features, rows.roles)
+            # Scores can be compared only if they are all of the same target.
+            plan = replace(plan_for(parameters, rows), tames_wild_values=own_plan.tames_wild_values)
             source = next((source for other, source in prepared if other == plan), None)
+            if source is None:
+                source = rows.source.prepare(plan)
+                prepared.append((plan, source))
             learners.append(learner_for(parameters, rows, source))
-            prepared.append((plan, learners[-1].source))
         return learners

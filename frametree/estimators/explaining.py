@@ -28,15 +28,14 @@ class Explaining(FittedTree):
             **roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as in `fit`.
 
         >>> tree.explain(loans.lazy(), "Status").scans
-        14
+        15
         """
         parameters = checked(self.get_params(deep=False), self._numeric)
         if is_in_memory(data):
             return explanation({}, 0, {})
         source = glance_at(data)
         rows = labelled(data, target, sample_weight, source, **roles)
-        features = rows.features
-        plan = plan_of(parameters, features, rows.roles)
+        plan = plan_of(parameters, rows.features, rows.roles, rows.features_are_chosen)
         settings = settings_of(parameters, plan.features)
         preview = source.preview(plan)
         may_be_weighted = plan.roles.weight is not None or plan.roles.exposure is not None
@@ -47,4 +46,6 @@ class Explaining(FittedTree):
             needs_totals=not plan.family.sum_layout(may_be_weighted).whole_numbers,
         )
         scans = {"survey the columns": preview.survey_scans, **most_scans(settings, costs)}
+        if plan.roles.amounts or plan.roles.exposure or plan.tames_wild_values:
+            scans["count the finished rules"] = 1
         return explanation(scans, settings.deepest, preview.queries)

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from frametree.counting.plan import Plan
+from frametree.counting.plan import SORTED, Plan
 from frametree.errors import ParameterError, suggestion
 from frametree.learning.settings import Settings
 from frametree.targets.families import Classes, Poisson, SquaredError
@@ -48,7 +48,9 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | Mapping | Iterator)
 
 
-def _is_ordered_list(value: Any) -> bool:
+def _is_order(value: Any) -> bool:
+    if isinstance(value, str):
+        return value == SORTED
     return _is_list(value) and not isinstance(value, set | frozenset)
 
 
@@ -122,7 +124,8 @@ _ALLOWED: Final = {
         "a list of columns",
     )
     | _NONE,
-    "ordered": _mapping(_is_column, _is_ordered_list, "{'grade': ['A', 'B', 'C']}") | _NONE,
+    "ordered": _mapping(_is_column, _is_order, "{'grade': ['A', 'B', 'C']} or {'grade': 'sorted'}")
+    | _NONE,
     "pruning": _one_of("validation", "reduced_error", None),
     "pruning_loss": _one_of("brier", "error"),
     "validation_fraction": fraction(),
@@ -185,21 +188,38 @@ def settings_of(parameters: Mapping[str, Any], features: Sequence[str]) -> Setti
     return Settings(**own, exact=parameters["max_bins"] is None)
 
 
-def plan_of(parameters: Mapping[str, Any], features: Sequence[str], roles: Roles) -> Plan:
+def plan_of(
+    parameters: Mapping[str, Any],
+    features: Sequence[str],
+    roles: Roles,
+    features_are_chosen: bool = False,
+) -> Plan:
     listed = parameters["categorical_features"] or []
     if isinstance(listed, str):
         listed = [listed]
     if len(listed) == len(features) and all(isinstance(each, bool) for each in listed):
         listed = [name for name, is_listed in zip(features, listed, strict=True) if is_listed]
+    criterion = parameters["criterion"]
+    if roles.exposure is not None and criterion != "poisson":
+        raise ParameterError(
+            "exposure= is for a target that counts events. Use "
+            "FrameTreeRegressor(criterion='poisson'), or pass the column as sample_weight=."
+        )
+    is_gated = parameters["significance"] is not None
+    directions = settings_of(parameters, features).monotonic_cst
+    constrained = frozenset(name for name, direction in directions.items() if direction)
     return Plan(
-        tuple(features),
-        roles,
-        _FAMILIES.get(parameters["criterion"], Classes(())),
-        parameters["max_bins"],
-        parameters["significance"] is not None,
-        _by_name("cuts", parameters["cuts"] or {}, features),
-        frozenset(_by_name("categorical_features", dict.fromkeys(listed), features)),
-        _by_name("ordered", parameters["ordered"] or {}, features),
+        features=tuple(features),
+        roles=roles,
+        family=_FAMILIES.get(criterion, Classes(())),
+        max_bins=parameters["max_bins"],
+        gated=is_gated,
+        cuts=_by_name("cuts", parameters["cuts"] or {}, features),
+        categorical=frozenset(_by_name("categorical_features", dict.fromkeys(listed), features)),
+        ordered=_by_name("ordered", parameters["ordered"] or {}, features),
+        insisted_on=frozenset(features) if features_are_chosen else constrained,
+        # A constraint must hold of the true means, so then the splits have to see them.
+        tames_wild_values=is_gated and criterion == "squared_error" and not constrained,
     )
 
 

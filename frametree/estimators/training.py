@@ -1,13 +1,16 @@
 """The methods that fit a tree and cut it back."""
 
+import math
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, Final, Self, Unpack
 
 from sklearn.utils import Bunch
 
 from frametree.counting.measuring import measure
-from frametree.counting.source import CountSource
+from frametree.counting.plan import Plan
+from frametree.counting.source import CountSource, Survey, changed_between_scans
 from frametree.errors import ColumnError, ParameterError, warn
 from frametree.estimators.fitted import FittedTree, Model
 from frametree.estimators.inputs import (
@@ -18,7 +21,7 @@ from frametree.estimators.inputs import (
     later_rows,
 )
 from frametree.estimators.parameters import checked, plan_of, settings_of, whole
-from frametree.learning.fitting import Fit, Learner
+from frametree.learning.fitting import FOLDS, Fit, Learner
 from frametree.learning.pruning import subtrees
 from frametree.reports.diagnostics.stops import REASONS
 from frametree.tree.model import MAX_DEPTH, Tree
@@ -31,6 +34,10 @@ NO_LIMITS: Final = {
     "min_impurity_decrease": 0.0,
     "significance": None,
 }
+_IF_WEIGHTS_ARE_COUNTS: Final = (
+    " Sample weights count each row once: if they say how many rows each stands for, pass them "
+    "as frequency=."
+)
 
 
 class Training(FittedTree):
@@ -92,10 +99,12 @@ class Training(FittedTree):
             exposure=exposure,
             amounts=amounts,
         )
-        learner = learner_for(parameters, rows)
-        if validation is not None:
-            learner = self._with_validation(learner, validation, rows)
-        fit = learner.fit()
+        with closing(rows.source):
+            learner = learner_for(parameters, rows)
+            if validation is not None:
+                learner = self._with_validation(learner, validation, rows)
+            _check_enough_groups(learner, rows)
+            fit = learner.fit()
         _warn_of_surprises(fit, parameters)
         resolved = {
             "min_samples_leaf": fit.limits.leaf_rows,
@@ -103,7 +112,7 @@ class Training(FittedTree):
             "min_impurity_decrease": float(fit.limits.impurity_decrease),
             "ccp_alpha": float(fit.alpha),
         }
-        tree = _with_totals(fit.tree, rows)
+        tree = _with_true_figures(fit.tree, rows, learner.source.survey)
         return self._adopt(Model(_finished(tree, rows), parameters, resolved, rows.named))
 
     def _checked(self, **changes: Any) -> dict[str, Any]:
@@ -188,31 +197,56 @@ class Training(FittedTree):
         return self._with_tree(tree if is_reviewed else tree.numbered())
 
 
+def plan_for(parameters: Mapping[str, Any], rows: Labelled) -> Plan:
+    return plan_of(parameters, rows.features, rows.roles, rows.features_are_chosen)
+
+
 def learner_for(
     parameters: Mapping[str, Any], rows: Labelled, source: CountSource | None = None
 ) -> Learner:
     assert rows.roles.target is not None
     settings = settings_of(parameters, rows.features)
-    source = source or rows.source.prepare(plan_of(parameters, rows.features, rows.roles))
-    layout = source.survey.outcome
-    weighted = layout.weighted and rows.roles.weight is not None
-    poisson = settings.criterion == "poisson"
-    target = Target(rows.roles.target, layout.classes, weighted=weighted, poisson=poisson)
+    source = source or rows.source.prepare(plan_for(parameters, rows))
+    survey = source.survey
+    target = Target(
+        rows.roles.target,
+        survey.layout.classes,
+        weighted=survey.layout.weighted and rows.roles.weight is not None,
+        poisson=settings.criterion == "poisson",
+        design_effect=1.0 if survey.grouping is None else survey.grouping.of_target,
+    )
     return Learner(source, rows.remembered(target), settings)
 
 
-def _with_totals(tree: Tree, rows: Labelled) -> Tree:
-    """Amounts and exposure are totalled once the tree is grown, so that they cannot change it."""
-    if not rows.roles.amounts and rows.roles.exposure is None:
+def _check_enough_groups(learner: Learner, rows: Labelled) -> None:
+    """Held-out rows are whole groups, so there must be some on either side."""
+    settings, grouping = learner.settings, learner.source.survey.grouping
+    needed = FOLDS if settings.ccp_alpha == "cv" else 0
+    if settings.pruning is not None and learner.validation is None:
+        fraction = settings.validation_fraction
+        needed = max(needed, math.ceil(1 / min(fraction, 1 - fraction)))
+    if grouping is not None and grouping.groups < needed:
+        raise ColumnError(
+            f"{rows.roles.groups!r} has {grouping.groups} groups, and holding whole groups out "
+            f"needs at least {needed}. Use finer groups, or prune without held-out rows."
+        )
+
+
+def _with_true_figures(tree: Tree, rows: Labelled, survey: Survey) -> Tree:
+    """The splits were chosen without amounts, and perhaps with wild values pulled in."""
+    if not rows.roles.amounts and rows.roles.exposure is None and survey.fences is None:
         return tree
     tree = tree.numbered()
     counted = tree.summaries(measure(rows.source, tree, rows.roles).by_rule)
-    return tree.with_summaries(
-        [
+    if [seen.rows for seen in counted] != [node.summary.rows for node in tree.nodes]:
+        raise changed_between_scans()
+    if survey.fences is None:
+        # Only the totals are taken, so that asking for them changes not even a last digit.
+        counted = [
             replace(node.summary, amounts=seen.amounts, exposure=seen.exposure)
             for node, seen in zip(tree.nodes, counted, strict=True)
         ]
-    )
+    return tree.with_summaries(counted)
 
 
 def _finished(tree: Tree, rows: Labelled, numbered: bool = True) -> Tree:
@@ -230,11 +264,14 @@ def _finished(tree: Tree, rows: Labelled, numbered: bool = True) -> Tree:
 
 
 def _warn_of_surprises(fit: Fit, parameters: Mapping[str, Any]) -> None:
-    tree, leaf_rows, leaf = fit.tree, fit.limits.leaf_rows, parameters["min_samples_leaf"]
+    tree = fit.tree
+    leaf_rows = fit.limits.leaf_rows
+    leaf = parameters["min_samples_leaf"]
     if stop := tree.nodes[0].stop:
         warn(
             f"The tree has one rule, stopped by {stop.limit}: {REASONS[stop.limit]}. "
             "See stop_reasons() and candidates(data)."
+            + (_IF_WEIGHTS_ARE_COUNTS if tree.target.weighted else "")
         )
     if tree.target.classes and isinstance(leaf, float) and leaf_rows > fit.class_rows.min():
         rarest = int(fit.class_rows.argmin())

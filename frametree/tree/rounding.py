@@ -15,7 +15,7 @@ from frametree.frames.columns import SECONDS_A_DAY, Column, Cut, Kind
 # A kind of round number: the last one up to the middle of the best gap is 0, the next 1, and so on.
 Multiples = Callable[[int], Cut]
 _FARTHEST: Final = 50  # Multiples tried on each side, before a finer kind is.
-_CLOCK_STEPS: Final = (6 * 3600, 3600, 900, 60, 15)
+CLOCK_STEPS: Final = (6 * 3600, 3600, 900, 60, 15)  # Seconds: the round parts of a day.
 
 
 def midpoint(low: Cut, high: Cut, column: Column) -> Cut:
@@ -99,7 +99,7 @@ def _ladder(middle: Cut, ends: Sequence[Cut], column: Column) -> Iterator[Multip
                 period = np.datetime64(today, "D").astype(f"M8[{unit}]")
                 yield partial(_end_of_period, period, unit, day)
             yield partial(_end_of_period, np.datetime64(today, "D"), "D", day)
-        steps = [day, *(seconds * second for seconds in _CLOCK_STEPS)]
+        steps = [day, *(seconds * second for seconds in CLOCK_STEPS)]
         width = second // 10
     for power in reversed(range(1, len(str(width)) + 1)):
         steps += [10**power, 10**power // 2]

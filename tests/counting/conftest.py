@@ -15,3 +15,9 @@ def streaming(monkeypatch):
 @pytest.fixture(params=["stream", *ENGINES])
 def home(request, engine_named, streaming) -> Home:
     return Home(request.param, None if request.param == "stream" else engine_named(request.param))
+
+
+@pytest.fixture(params=["frame", "stream", *ENGINES])
+def anywhere(request, engine_named, streaming) -> Home:
+    """The homes, and a frame in memory too."""
+    return Home(request.param, engine_named(request.param) if request.param in ENGINES else None)

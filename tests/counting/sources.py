@@ -15,15 +15,20 @@ from tests.engines import Engine
 
 @dataclass
 class Home:
-    """Where rows are kept. `engine` is None for a LazyFrame."""
+    """Where rows are kept. `engine` is None for a frame or a LazyFrame."""
 
     name: str
     engine: Engine | None
 
+    @property
+    def can_sort(self) -> bool:
+        """Whether it holds out the very rows that a frame does."""
+        return self.name != "stream"
+
     def hold(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Any]:
         """The rows as they are once stored, and what a user would pass for the stored rows."""
         if self.engine is None:
-            return frame, frame.lazy()
+            return frame, frame if self.name == "frame" else frame.lazy()
         frame = self.engine.holdable(frame)
         if self.name == "clickhouse":  # Its moments all have a zone.
             frame = frame.with_columns(cs.datetime(time_zone=None).dt.replace_time_zone("UTC"))

@@ -33,13 +33,13 @@ def fit_both(home, frame, estimator, target="y", **options):
     return estimator.fit(held, target, **options), twin.fit(frame, target, **options)
 
 
-def test_every_slot_of_every_kind_holds_the_same_counts(home):
+def test_every_bin_of_every_kind_holds_the_same_counts(home):
     frame, held = home.hold(CLASSES)
     plan = Plan(tuple(frame.drop("y").columns), Roles("y"), categorical=frozenset({"label"}))
     ours, theirs = (open_source(rows).prepare(plan) for rows in (held, frame))
     assert not ours.in_memory
 
-    def filled_slots(source):
+    def filled_bins(source):
         counts = source.count([source.root(EVERYTHING)], np.zeros(1), 1).histograms[:, 0].T.tolist()
         values = [
             (bins.column, value)
@@ -48,7 +48,7 @@ def test_every_slot_of_every_kind_holds_the_same_counts(home):
         ]
         return [(value, own) for value, own in zip(values, counts, strict=True) if own[0]]
 
-    assert filled_slots(ours) == filled_slots(theirs)
+    assert filled_bins(ours) == filled_bins(theirs)
 
 
 def test_few_valued_columns_give_the_same_tree(home):

@@ -54,7 +54,7 @@ def test_a_default_fit_scans_at_most_twice_a_level_and_three_more(engine, scans,
     assert (
         len(scans)
         <= tree.explain(SqlTable(engine.connection, table.name), "y").scans
-        == 8 + numeric
+        == (12 if numeric else 8)  # A wild target would take three of them.
     )
     assert len(table.queries) == len(scans) + 1  # The one more asks for the columns' types.
 

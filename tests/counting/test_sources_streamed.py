@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from frametree import FrameTreeClassifier
-from frametree.counting.lazy import sketches
+from frametree.counting.blocks import sketches
 from frametree.counting.lazy.batches import Stream
 from frametree.counting.measuring import EVERYTHING
 from frametree.counting.opening import open_source
@@ -25,7 +25,7 @@ def test_a_short_stream_is_read_once_and_fitted_in_memory(tmp_path):
 
 
 def test_the_order_of_the_rows_does_not_matter(streaming, monkeypatch):
-    monkeypatch.setattr(sketches, "_MOST_CELLS", 0)
+    monkeypatch.setattr(sketches, "_MOST_BUCKETS", 0)
     orders = SMOOTH, SMOOTH.sort("normal"), SMOOTH.sort("tails", descending=True)
     first, *others = (FrameTreeClassifier(max_depth=3).fit(rows.lazy(), "y") for rows in orders)
     for other in others:
@@ -70,10 +70,10 @@ def test_a_file_that_changes_is_an_error(streaming, monkeypatch, tmp_path, chang
     frame, path, batches = few_valued().select("integer", "y"), tmp_path / "t.csv", Stream.batches
     frame.write_csv(path)
 
-    def rewriting(stream, names, purpose, rows=None):
-        if purpose == "counting":
+    def rewriting(stream, names, purpose):
+        if purpose == "binning":
             changed(frame).write_csv(path)
-        return batches(stream, names, purpose, rows)
+        return batches(stream, names, purpose)
 
     monkeypatch.setattr(Stream, "batches", rewriting)
     with pytest.raises(SourceError, match="changed between two scans"):

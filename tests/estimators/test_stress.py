@@ -11,9 +11,9 @@ import pytest
 
 import frametree
 from frametree import FrameTreeClassifier, FrameTreeError, FrameTreeRegressor, FrameTreeWarning
-from frametree.counting.levels import MOST_LEVELS
+from frametree.counting.categories import MOST_LEVELS
 from frametree.counting.plan import MAX_COLUMNS
-from frametree.counting.target_checks import MAX_CLASSES
+from frametree.counting.role_checks import MAX_CLASSES
 from frametree.tree.model import MAX_DEPTH
 from tests.tables import assert_figures_are_real, classes, quietly
 

@@ -1,17 +1,20 @@
 """Streaming some columns of a LazyFrame."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Final
 
 import polars as pl
 
+from frametree.counting.blocks.protocols import Answer, Binner
+from frametree.counting.lazy.store import BlockStore
 from frametree.counting.progress import Progress
 from frametree.errors import SourceError
 
-BATCH_CELLS: Final = 4_000_000
-_MOST_BATCH_ROWS: Final = 500_000
+BATCH_CELLS: Final = 4_000_000  # 32 MB of doubles: enough to outweigh the calls on each column.
+_MOST_BATCH_ROWS: Final = 500_000  # A longer column would not stay in the processor's cache.
+_LONGEST_QUOTE: Final = 600  # Characters. Polars may append a whole query plan.
 
 
 @contextmanager
@@ -21,28 +24,41 @@ def reading() -> Iterator[None]:
     except (pl.exceptions.PolarsError, OSError) as error:
         raise SourceError(
             "Polars could not read the LazyFrame. Check that its files exist and that "
-            f"collect() works on it. It said: {str(error).strip()[:600]}"
+            f"collect() works on it. It said: {str(error).strip()[:_LONGEST_QUOTE]}"
         ) from error
 
 
 @dataclass(frozen=True, eq=False)
 class Stream:
     frame: pl.LazyFrame
-    names: list[str]
+    all_names: list[str]
+    schema: Mapping[str, pl.DataType]  # Of the columns that are read.
+    stores: ExitStack  # It closes the blocks.
     progress: Progress = field(default_factory=Progress)
 
-    def select(self, names: Iterable[str | None]) -> pl.LazyFrame:
+    def select(self, names: Collection[str]) -> pl.LazyFrame:
         wanted = set(names)
         # By position, since Polars reads some names as patterns. One column keeps the height.
-        places = [at for at, name in enumerate(self.names) if name in wanted]
+        places = [at for at, name in enumerate(self.all_names) if name in wanted]
         return self.frame.select(pl.nth(places or [0]))
 
-    def batches(
-        self, names: Iterable[str | None], purpose: str, rows: int | None = None
-    ) -> Generator[pl.DataFrame, None, None]:
-        wanted = set(names)
-        size = max(min(BATCH_CELLS // max(len(wanted), 1), _MOST_BATCH_ROWS), 1)
-        with reading(), self.progress.scan(purpose, rows, streamed=True) as bar:
-            for batch in self.select(wanted).collect_batches(chunk_size=size, engine="streaming"):
+    def batches(self, names: Collection[str], purpose: str) -> Generator[pl.DataFrame, None, None]:
+        size = max(min(BATCH_CELLS // max(len(names), 1), _MOST_BATCH_ROWS), 1)
+        with reading(), self.progress.scan(purpose, streamed=True) as bar:
+            for batch in self.select(names).collect_batches(chunk_size=size, engine="streaming"):
                 yield batch
                 bar.update(len(batch))
+
+    def reduce(
+        self, work: Callable[[Iterable[pl.DataFrame]], Answer], names: Collection[str], purpose: str
+    ) -> Answer:
+        with closing(self.batches(names, purpose)) as batches:
+            return work(batches)
+
+    def binned(self, binner: Binner) -> BlockStore:
+        store = BlockStore(self.progress)
+        self.stores.callback(store.close)
+        with closing(self.batches(self.schema, "binning")) as batches:
+            for block in binner(batches, 0):
+                store.add(block)
+        return store

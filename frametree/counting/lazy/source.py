@@ -1,20 +1,20 @@
 """A LazyFrame as a source."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from typing import Final
 
 import polars as pl
 
+from frametree.counting.blocks.counted import BlockRows, block_preview
+from frametree.counting.blocks.survey import feature_columns, gather_facts
 from frametree.counting.lazy.batches import Stream, reading
-from frametree.counting.lazy.streamed import StreamedRows
-from frametree.counting.lazy.survey import Surveyor
 from frametree.counting.memory.frame import FrameSource
 from frametree.counting.memory.tally import tally
 from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
 from frametree.counting.source import CountSource
-from frametree.counting.tallies import Tally, TallyRequest
+from frametree.counting.tallies import Tally, TallyRequest, check_few_periods
 from frametree.frames.columns import Column, check_same_kind, describe_dtype
 from frametree.frames.tables import as_table, no_such_column
 from frametree.tree.model import Tree
@@ -27,6 +27,7 @@ HELD_CELLS: Final = 8_000_000  # A stream that ends within this many is read onl
 class LazySource:
     def __init__(self, frame: pl.LazyFrame) -> None:
         self._frame = frame
+        self._stores = ExitStack()
         with reading():
             self._schema = frame.collect_schema()
         self.names = self._schema.names()
@@ -36,35 +37,47 @@ class LazySource:
             raise no_such_column(name, self.names)
         return self._schema[name]
 
+    def _stream(self, names: Sequence[str]) -> Stream:
+        schema = {name: self._dtype(name) for name in names}
+        return Stream(self._frame, self.names, schema, self._stores)
+
     def prepare(self, plan: Plan) -> CountSource:
-        schema = {name: self._dtype(name) for name in plan.names}
-        stream, held, cells = Stream(self._frame, self.names), [], 0
-        with closing(stream.batches(schema, "survey")) as batches:
+        stream = self._stream(plan.names)
+        held: list[pl.DataFrame] = []
+        cells = 0
+        with closing(stream.batches(stream.schema, "survey")) as batches:
             for batch in batches:
                 held.append(batch)
                 cells += batch.height * batch.width
                 if cells > HELD_CELLS:
-                    surveyor = Surveyor(plan, schema)
-                    survey = surveyor.survey(_released(held, batches), stream)
-                    return StreamedRows(stream, plan, survey, surveyor.rows, surveyor.heaviest)
-        whole = pl.concat(held, rechunk=True) if held else pl.DataFrame(schema=schema)
+                    columns = feature_columns(plan, stream.schema)
+                    facts = gather_facts(plan, columns, _released(held, batches))
+                    return BlockRows.of(stream, facts, plan, columns)
+        whole = pl.concat(held, rechunk=True) if held else pl.DataFrame(schema=stream.schema)
         return FrameSource(as_table(whole)).prepare(plan)
 
     def tally(self, request: TallyRequest) -> Tally:
-        schema = {name: self._dtype(name) for name in request.names}
+        stream = self._stream(request.names)
         # Tallying no rows checks the columns' types.
-        facts = tally(as_table(pl.DataFrame(schema=schema)), request).facts
+        facts = tally(as_table(pl.DataFrame(schema=stream.schema)), request).facts
         segments = []
-        for batch in Stream(self._frame, self.names).batches(schema, "measuring"):
+        periods: set[Hashable] = set()
+        for batch in stream.batches(stream.schema, "measuring"):
             own = tally(as_table(batch), request)
             facts += own.facts
             segments += own.segments
+            if request.by is not None:
+                periods.update(segment.period for segment in own.segments)
+                check_few_periods(request.by, len(periods - {None}))
         return Tally(facts, segments)
+
+    def close(self) -> None:
+        self._stores.close()
 
     def preview(self, plan: Plan) -> Preview:
         with reading():
-            read = Stream(self._frame, self.names).select(plan.names).explain()
-        return Preview(2, 1, {"Polars' plan for a scan of every column": read})
+            read = self._stream(plan.names).select(plan.names).explain()
+        return block_preview(plan, {"Polars' plan for a scan of every column": read})
 
     def scored(self, tree: Tree, outputs: Sequence[Output]) -> pl.LazyFrame:
         rule = rule_expression(tree, {c.name: self._found(c) for c in tree.used_columns})

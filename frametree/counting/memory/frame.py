@@ -1,25 +1,25 @@
-"""Surveying and binning a table that is in memory."""
+"""A table in memory as a source: surveying it, and binning it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from frametree.counting import target_checks
+from frametree.counting import surveying
 from frametree.counting.bins import Bins
-from frametree.counting.levels import LOOKED_AT, level_bins, warn_if_misread
-from frametree.counting.memory.binned import BinnedRows
-from frametree.counting.memory.quantiles import bin_ordered
+from frametree.counting.design_effects import GroupMoments, design_effects
+from frametree.counting.memory.binned import BinnedFrame
+from frametree.counting.memory.facts import CellFacts, scores_by_group
+from frametree.counting.memory.observations import Observations
+from frametree.counting.memory.quantiles import bin_by_size
+from frametree.counting.memory.roles import KeptRows, kept_rows
+from frametree.counting.memory.subsets import FrameSubsets, sortable
 from frametree.counting.memory.tally import tally
-from frametree.counting.plan import Plan
-from frametree.counting.source import Survey
+from frametree.counting.plan import BYTE_BINS, Plan
 from frametree.counting.tallies import Tally, TallyRequest
-from frametree.frames.columns import Column
-from frametree.frames.tables import Cells, Table
-from frametree.frames.values import as_categories, describe_cells, positions_in
+from frametree.frames.tables import Table
+from frametree.frames.values import describe_cells
 from frametree.threads import map_in_threads
-from frametree.tree.target import Label
 
 
 @dataclass(frozen=True)
@@ -33,132 +33,76 @@ class FrameSource:
     def tally(self, request: TallyRequest) -> Tally:
         return tally(self.table, request)
 
-    def prepare(self, plan: Plan) -> BinnedRows:
-        table, weights = self.table, None
-        target_checks.check_some_rows(table.height)
-        if plan.weight is not None:
-            weights = read_weights(table, plan.weight)
-            unusable = np.count_nonzero(~(weights >= 0) | np.isinf(weights))
-            target_checks.check_weights(
-                plan.weight, int(unusable), int(weights.any()), table.height
-            )
-            if not weights.all():
-                table, weights = table.filtered(weights > 0), weights[weights > 0]
-            weights = None if weights.min() == weights.max() else weights / weights.max()
-        classes, values = _read_target(table, plan)
-        outcome = plan.layout(classes, weights is not None)
-        bins, slots = _bin_features(table, _with_declared(plan, table))
-        centre = float(values.mean()) if outcome.has_deviations else 0.0
-        survey = Survey(bins, outcome, centre, table.height)
-        return BinnedRows(survey, table, slots, values, weights, trained_columns(plan))
+    def prepare(self, plan: Plan) -> BinnedFrame:
+        plan = _with_declared(plan, self.table)
+        kept = kept_rows(self.table, plan.roles, plan.family)
+        reading = surveying.read_target(kept.facts, kept, plan)
+        observations = Observations.of(kept, reading)
+        names = sorted(plan.features)
+        bins, codes = _bin_features(names, kept, plan)
+        survey = replace(surveying.finish_survey(bins, reading), rows_in_memory=kept.table.height)
+        group_numbers = None
+        if kept.groups is not None:
+            group_numbers = sortable(kept.groups).rank("dense").to_numpy().astype(np.intp) - 1
+            sizes = np.bincount(group_numbers, kept.frequencies).astype(np.float64)
+            scores = scores_by_group(codes, observations, reading.centre, group_numbers)
+            moments = GroupMoments.of(sizes, ((own, squares.sum()) for own, squares in scores))
+            survey = replace(survey, grouping=design_effects(moments))
+        subsets = FrameSubsets(kept.table, names, observations, group_numbers)
+        return BinnedFrame(
+            survey, kept.table, codes, subsets, surveying.tested_columns(survey, plan)
+        )
 
-
-def trained_columns(plan: Plan) -> dict[str, Column] | None:
-    return None if plan.tree is None else plan.tree.column_named
-
-
-def read_weights(table: Table, name: str) -> np.ndarray:
-    cells = table.cells(name)
-    target_checks.check_weight_type(describe_cells(name, cells))
-    return as_floats(cells)
-
-
-def as_floats(cells: Cells) -> np.ndarray:
-    if isinstance(cells, pl.Series):
-        return cells.cast(pl.Float64).to_numpy()
-    return np.ascontiguousarray(cells, np.float64)
-
-
-def class_numbers(classes: Sequence[Label], labels: pl.Series) -> np.ndarray:
-    if labels.dtype == pl.Boolean:
-        labels = labels.cast(pl.UInt8)
-    if labels.dtype.is_integer() and tuple(classes) == tuple(range(len(classes))):
-        return labels.to_numpy().astype(np.min_scalar_type(len(classes)))
-    levels = [int(label) if isinstance(label, bool) else label for label in classes]
-    return positions_in(levels, labels)
-
-
-def _read_target(table: Table, plan: Plan) -> tuple[tuple[Label, ...], np.ndarray]:
-    if plan.target is None:
-        return (), np.zeros(table.height, np.uint8)
-    cells = table.cells(plan.target)
-    labels = as_categories(cells)
-    target_checks.check_target(
-        describe_cells(plan.target, cells), labels.null_count(), len(labels), plan
-    )
-    if plan.numeric:
-        values = as_floats(labels)
-        target_checks.check_target_range(plan.target, values.min(), values.max())
-        return (), values
-    numbers = labels.to_numpy() if labels.dtype.is_integer() and labels.dtype != pl.Int128 else None
-    if numbers is not None and 0 <= numbers.min() <= numbers.max() <= target_checks.MAX_CLASSES:
-        distinct = np.bincount(numbers.astype(np.intp, copy=False)).nonzero()[0].tolist()
-    else:
-        distinct = labels.unique().head(target_checks.MAX_CLASSES + 1).to_list()
-    classes = target_checks.classes_of(plan.target, distinct, plan)
-    return classes, class_numbers(classes, labels)
+    def close(self) -> None:
+        """A binned frame is plain arrays, which need no freeing."""
 
 
 def _with_declared(plan: Plan, table: Table) -> Plan:
     """Take pandas' word for which columns are categories, and for their order."""
-    if plan.tree is not None:
-        return plan
     open_to_it = set(plan.features).difference(plan.cuts)
-    declared = {name: order for name, order in table.declared().items() if name in open_to_it}
+    declared = {
+        name: order
+        for name, order in table.declared().items()
+        if name in open_to_it and not ((trained := plan.trained(name)) and trained.levels)
+    }
     if not declared:
         return plan
     orders = {name: order for name, order in declared.items() if order is not None}
-    return replace(
-        plan, categorical=plan.categorical | set(declared), ordered={**orders, **plan.ordered}
-    )
+    return replace(plan, declared=frozenset(declared), ordered={**orders, **plan.ordered})
 
 
-def _bin_features(table: Table, plan: Plan) -> tuple[tuple[Bins, ...], np.ndarray]:
-    names = sorted(plan.features)
-    slots = np.empty((len(names), table.height), np.uint8)
-    too_many: dict[int, np.ndarray] = {}
-    texts: dict[int, list[str]] = {}
+def _bin_features(
+    names: Sequence[str], kept: KeptRows, plan: Plan
+) -> tuple[list[Bins], np.ndarray]:
+    """Each column's bins, and the codes by [column, row]."""
+    codes = np.empty((len(names), kept.table.height), np.uint8)
+    wider_than_a_byte: dict[int, np.ndarray] = {}
 
     def bin_one(at: int) -> Bins:
-        cells = table.cells(names[at])
-        bins, own, texts[at] = _bin_column(names[at], cells, plan)
-        if bins.size <= 256:
-            slots[at] = own
+        bins, own = _bin_column(names[at], kept, plan)
+        if bins.size <= BYTE_BINS + 1:
+            codes[at] = own
         else:
-            too_many[at] = own
+            wider_than_a_byte[at] = own
         return bins
 
-    all_bins = tuple(map_in_threads(bin_one, range(len(names)), slots.size))
-    for at, bins in enumerate(all_bins):
-        if texts[at]:
-            warn_if_misread(bins.column, texts[at], plan)
-    if too_many:
-        slots = slots.astype(np.min_scalar_type(max(bins.size for bins in all_bins) - 1))
-        for at, own in too_many.items():
-            slots[at] = own
-    return all_bins, slots
+    all_bins = map_in_threads(bin_one, range(len(names)), codes.size)
+    if wider_than_a_byte:
+        codes = codes.astype(np.min_scalar_type(max(bins.size for bins in all_bins) - 1))
+        for at, own in wider_than_a_byte.items():
+            codes[at] = own
+    return all_bins, codes
 
 
-def _bin_column(name: str, cells: Cells, plan: Plan) -> tuple[Bins, np.ndarray, list[str]]:
-    """Its bins, each row's slot, and a few of its values if they are plain text."""
+def _bin_column(name: str, kept: KeptRows, plan: Plan) -> tuple[Bins, np.ndarray]:
+    cells = kept.table.cells(name)
+    facts = CellFacts(cells, kept)
     found = describe_cells(name, cells)
-    if plan.tree is not None and as_categories(cells).null_count() == len(cells):
+    if (trained := plan.trained(name)) and facts.missing_rows() == kept.facts.rows:
         # An empty column has whatever type its library guessed.
-        bins = Bins.watching(plan.tree.column_named[name])
-        return bins, np.full(len(cells), bins.size - 1), []
+        found = trained
+        cells = np.full(len(cells), np.nan)
     column = plan.column(found)
-    if plan.watching:
-        bins = Bins.watching(column)
-        return bins, bins.slots(cells), []
-    if name in plan.cuts:
-        bins = Bins.of_cuts(column, plan.cuts[name])
-        slots = bins.slots(cells)
-        column = replace(column, missing_rows=int(np.count_nonzero(slots == bins.size - 1)))
-        return replace(bins, column=column), slots, []
-    if not column.categorical:
-        return *bin_ordered(column, cells, plan), []
-    series = as_categories(cells)
-    counts = series.drop_nulls().value_counts(name="rows")
-    bins = level_bins(column, counts, len(series), series.null_count(), plan)
-    some = counts["value"].head(LOOKED_AT).to_list() if series.dtype == pl.String else []
-    return bins, bins.slots(series), some
+    if bins := surveying.settled_bins(column, facts, kept.facts, plan):
+        return bins, bins.codes(cells)
+    return bin_by_size(column, cells, kept.frequencies, plan)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from frametree.counting.role_checks import MAX_CLASSES, RoleFacts, check_types, has_classes
+from frametree.counting.wild_values import Extremes, Fences
 from frametree.frames.tables import Cells, Table
 from frametree.frames.values import as_categories, describe_cells, positions_in
 from frametree.targets.families import TargetFamily
@@ -29,9 +30,17 @@ class KeptRows:
     frequencies: np.ndarray | None
     groups: pl.Series | None
 
-    def weights(self, unit: float) -> np.ndarray | None:
-        """Each row's sample weight as a share of `unit`, times its exposure."""
-        if self.sample_weights is None:
+    def extremes(self, count: int) -> Extremes:
+        assert self.targets is not None
+        return Extremes.of(self.targets, self.frequencies, count)
+
+    def total_within(self, fences: Fences) -> float:
+        assert self.targets is not None
+        return float(times(self.targets.clip(fences.low, fences.high), self.frequencies).sum())
+
+    def weights(self, unit: float | None) -> np.ndarray | None:
+        """Each row's exposure, times its sample weight as a share of `unit` if there is one."""
+        if self.sample_weights is None or unit is None:
             return self.exposures
         weights = self.sample_weights / unit
         return weights if self.exposures is None else weights * self.exposures
@@ -70,16 +79,16 @@ def kept_rows(table: Table, roles: Roles, family: TargetFamily) -> KeptRows:
         is_usable = np.isfinite(exposures) & (exposures > 0)
         unusable["exposure"] = _count(~is_usable)
         exposures = np.where(is_usable, exposures, 1.0)
-        with np.errstate(over="ignore"):
-            targets = None if targets is None else targets / exposures
     rows = table.height if frequencies is None else int(frequencies.sum())
     facts = RoleFacts(stored_rows, unusable, table.height, rows)
     if weights is not None and rows:
         facts = replace(facts, lightest=float(weights.min()), heaviest=float(weights.max()))
     if labels is not None and rows:
         facts = replace(facts, missing_targets=labels.null_count(), labels=_distinct(labels))
+    if frequencies is not None and rows:
+        facts = replace(facts, largest_frequency=int(frequencies.max()))
     if targets is not None and rows:
-        facts = _with_numeric_target(facts, targets, frequencies)
+        facts, targets = _with_numeric_target(facts, targets, exposures, frequencies)
     return KeptRows(table, facts, labels, targets, weights, exposures, frequencies, groups)
 
 
@@ -97,22 +106,29 @@ def _distinct(labels: pl.Series) -> frozenset[Any]:
 
 
 def _with_numeric_target(
-    facts: RoleFacts, targets: np.ndarray, frequencies: np.ndarray | None
-) -> RoleFacts:
-    is_missing = np.isnan(targets)
-    if missing := _count(is_missing):
-        targets = targets[~is_missing]
-        frequencies = None if frequencies is None else frequencies[~is_missing]
+    facts: RoleFacts,
+    targets: np.ndarray,
+    exposures: np.ndarray | None,
+    frequencies: np.ndarray | None,
+) -> tuple[RoleFacts, np.ndarray]:
+    """The facts, and the targets over their exposures."""
     with np.errstate(all="ignore"):  # A target that overflows is refused afterwards.
-        counted = targets if frequencies is None else targets * frequencies
-        return replace(
+        rates = targets if exposures is None else targets / exposures
+        counted = times(targets, frequencies)
+        facts = replace(
             facts,
-            missing_targets=missing,
-            least=float(targets.min(initial=np.inf)),
-            greatest=float(targets.max(initial=-np.inf)),
+            missing_targets=_count(np.isnan(targets)),
+            least=float(np.fmin.reduce(rates, initial=np.inf)),
+            greatest=float(np.fmax.reduce(rates, initial=-np.inf)),
             total=float(counted.sum()),
             squares=float(np.einsum("i,i", counted, targets)),
+            exposure=0.0 if exposures is None else float(times(exposures, frequencies).sum()),
         )
+    return facts, rates
+
+
+def times(values: np.ndarray, frequencies: np.ndarray | None) -> np.ndarray:
+    return values if frequencies is None else values * frequencies
 
 
 def as_floats(cells: Cells) -> np.ndarray:

@@ -7,9 +7,15 @@ from typing import Any, Final
 import numpy as np
 import polars as pl
 
-from frametree.counting.memory.roles import KeptRows, as_floats, class_numbers, kept_rows
+from frametree.counting.memory.roles import KeptRows, as_floats, class_numbers, kept_rows, times
 from frametree.counting.role_checks import LARGEST_TARGET
-from frametree.counting.tallies import TALLIED_POWERS, Segment, Tally, TallyRequest
+from frametree.counting.tallies import (
+    TALLIED_POWERS,
+    Segment,
+    Tally,
+    TallyRequest,
+    check_few_periods,
+)
 from frametree.frames.tables import Cells, Table
 from frametree.frames.values import as_categories, describe_cells
 from frametree.tree.model import Tree
@@ -94,8 +100,13 @@ def _period_key(name: str, cells: Cells) -> _Key:
     periods = as_categories(cells)
     if periods.dtype in (pl.Categorical, pl.Enum, pl.Null):
         periods = periods.cast(pl.String)
-    values = periods.drop_nulls().unique().sort()
-    places = values.search_sorted(periods).scatter(periods.is_null().arg_true(), len(values))
+    values = periods.drop_nulls().unique()
+    check_few_periods(name, len(values))
+    values = values.sort()
+    if periods.dtype == pl.String:  # Three times as quick as a search.
+        places = periods.cast(pl.Enum(values)).to_physical().cast(pl.UInt32).fill_null(len(values))
+    else:
+        places = values.search_sorted(periods).scatter(periods.is_null().arg_true(), len(values))
     return _Key([*values.to_list(), None], places.to_numpy())
 
 
@@ -129,7 +140,8 @@ class _Counter:
 
     def total(self, values: np.ndarray | None) -> np.ndarray:
         """None stands for a one in every row."""
-        return np.bincount(self.segment_of_row, _times(values, self.frequencies), self.size)
+        counted = self.frequencies if values is None else times(values, self.frequencies)
+        return np.bincount(self.segment_of_row, counted, self.size)
 
     def only(self, rows: np.ndarray) -> "_Counter":
         frequencies = None if self.frequencies is None else self.frequencies[rows]
@@ -163,9 +175,3 @@ class _Counter:
             sums[1, 2] = counter.total(weighted * deviations)
         nothing = np.zeros(self.size)
         return np.column_stack([sums.get(power, nothing) for power in TALLIED_POWERS]), centres
-
-
-def _times(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
-    if first is None or second is None:
-        return second if first is None else first
-    return first * second

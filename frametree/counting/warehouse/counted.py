@@ -1,104 +1,115 @@
 """Counting in the engine. Every scan also counts all the rows, to notice if they change."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from frametree.counting.details import joined_groups
-from frametree.counting.paths import Path, ScannedRows
+from frametree.counting.paths import ScannedRows, SplitPath
 from frametree.counting.source import BinContents, Counts, Survey, WideBins, changed_between_scans
-from frametree.counting.warehouse.grouping import in_batches
-from frametree.counting.warehouse.relation import Router
-from frametree.counting.warehouse.slots import Slotting
-from frametree.counting.warehouse.survey import Scan
-from frametree.counting.warehouse.zooming import Look, Zoom
+from frametree.counting.warehouse.codes import Coding
+from frametree.counting.warehouse.contents import (
+    ContentsQuery,
+    FetchedStretch,
+    Opening,
+    stretches_of,
+)
+from frametree.counting.warehouse.grouping import NULL_STRATUM, in_batches
+from frametree.counting.warehouse.phrases import Scan
+from frametree.counting.warehouse.routing import Router
 
 
 @dataclass(eq=False)
 class CountedRows(ScannedRows):
     survey: Survey
     router: Router
-    slottings: Sequence[Slotting]
+    codings: Sequence[Coding]
     scan: Scan
     rows: int
     exact: bool
 
-    def _routed(self, regions: Sequence[Path], centres: np.ndarray) -> Iterator[tuple[slice, str]]:
+    def _routed(
+        self, regions: Sequence[SplitPath], centres: np.ndarray
+    ) -> Iterator[tuple[slice, str]]:
         """The regions in as few runs as the engine's longest query allows."""
         waiting = [slice(0, len(regions))] if regions else []
-        longest = self.router.relation.engine.dialect.query_bytes // 3
         while waiting:
             some = waiting.pop()
             sql = self.router.routed(regions[some], centres[some])
-            if len(sql.encode()) <= longest or some.stop - some.start == 1:
+            fits = len(sql.encode()) <= self.router.relation.engine.longest_part
+            if fits or some.stop - some.start == 1:
                 yield some, sql
             else:
                 middle = (some.start + some.stop) // 2
                 waiting += [slice(middle, some.stop), slice(some.start, middle)]
 
-    def count(self, regions: Sequence[Path], centres: np.ndarray, binned: int) -> Counts:
-        outcome = self.survey.outcome
-        by_slot = np.zeros((len(outcome.bin_powers), outcome.width, binned, self.survey.bin_count))
-        sums = np.zeros((len(outcome.powers), outcome.width, len(regions)))
+    def count(self, regions: Sequence[SplitPath], centres: np.ndarray, binned: int) -> Counts:
+        layout = self.survey.layout
+        by_bin = np.zeros((len(layout.bin_powers), layout.width, binned, self.survey.bin_count))
+        sums = np.zeros((len(layout.powers), layout.width, len(regions)))
         for some, routed in self._routed(regions, centres):
-            self._count(routed, by_slot[:, :, some], sums[..., some])
-        return Counts(outcome.stats(by_slot), sums)
+            self._count(routed, by_bin[:, :, some], sums[..., some])
+        return Counts(layout.stats(by_bin), sums)
 
-    def _count(self, routed: str, by_slot: np.ndarray, sums: np.ndarray) -> None:
+    def _count(self, routed: str, by_bin: np.ndarray, sums: np.ndarray) -> None:
         """Fill in the arrays, which are for the regions of `routed`."""
-        engine, outcome = self.router.relation.engine, self.survey.outcome
-        binned, width, before = by_slot.shape[2], outcome.width, None
-        keys = [slotting.key for slotting in self.slottings] if binned else []
-        for some in in_batches(keys, engine):
+        binned = by_bin.shape[2]
+        width = self.survey.layout.width
+        keys = [coding.key for coding in self.codings] if binned else []
+        rows_before = None
+        for some in in_batches(keys, self.router.relation.engine):
             grouping = self.router.grouping(routed, keys[some], binned)
             whole, *by_key = grouping.read(self.scan(grouping.query(), "counting"))
-            rows = dict(zip(whole.cells.tolist(), whole.sums[0].tolist(), strict=True))
-            if -1 in rows or sum(rows.values()) != self.rows or before not in (None, rows):
+            rows = dict(zip(whole.strata.tolist(), whole.sums[0].tolist(), strict=True))
+            is_as_surveyed = NULL_STRATUM not in rows and sum(rows.values()) == self.rows
+            if not is_as_surveyed or rows_before not in (None, rows):
                 raise changed_between_scans()
-            before, (regions, labels) = rows, np.divmod(whole.cells, width)
+            rows_before = rows
+            regions, classes = np.divmod(whole.strata, width)
             asked = regions < sums.shape[-1]
-            sums[:, labels[asked], regions[asked]] = whole.sums[:, asked]
-            for column, groups in enumerate(by_key, some.start):
-                regions, labels = np.divmod(groups.cells, width)
+            sums[:, classes[asked], regions[asked]] = whole.sums[:, asked]
+            for column, answers in enumerate(by_key, some.start):
+                regions, classes = np.divmod(answers.strata, width)
                 asked = regions < binned
-                slots = self.slottings[column].slots(groups.values[asked])
-                place = labels[asked], regions[asked], slots + self.survey.offsets[column]
-                for into, own in zip(by_slot, groups.sums, strict=False):
+                codes = self.codings[column].codes(answers.values[asked])
+                place = classes[asked], regions[asked], codes + self.survey.offsets[column]
+                for into, own in zip(by_bin, answers.sums, strict=False):
                     np.add.at(into, place, own[asked])
 
     def open_bins(
-        self, regions: Sequence[Path], centres: np.ndarray, windows: Mapping[int, WideBins]
+        self, regions: Sequence[SplitPath], centres: np.ndarray, wide_bins: Mapping[int, WideBins]
     ) -> dict[int, BinContents]:
-        engine, outcome = self.router.relation.engine, self.survey.outcome
-        found: dict[int, list[list[np.ndarray]]] = {column: [] for column in windows}
-        for looks in self._rounds(windows):
-            asked = [look.region for look in looks]
+        found: dict[int, list[FetchedStretch]] = {column: [] for column in wide_bins}
+        for openings in self._rounds(wide_bins):
+            asked = [opening.region for opening in openings]
             for some, routed in self._routed([regions[at] for at in asked], centres[asked]):
-                zoom = Zoom(engine, outcome, looks[some], self.exact)
-                rows, arrays = zoom.read(self.scan(zoom.query(routed), "placing thresholds"))
+                query = ContentsQuery(self.router, openings[some], self.exact)
+                rows, stretches = query.read(self.scan(query.sql(routed), "placing thresholds"))
                 if rows != self.rows:
                     raise changed_between_scans()
-                for column, own in arrays.items():
-                    found[column].append(own)
+                for stretch in stretches:
+                    found[stretch.column].append(stretch)
         if not all(found.values()):
             raise changed_between_scans()
         return {
-            column: joined_groups(outcome, *(np.hstack(own) for own in zip(*parts, strict=True)))
-            for column, parts in found.items()
+            column: stretches_of(own, self.survey.bins[column].column).joined(self.survey.layout)
+            for column, own in found.items()
         }
 
-    def _rounds(self, windows: Mapping[int, WideBins]) -> list[list[Look]]:
+    def _rounds(self, wide_bins: Mapping[int, WideBins]) -> list[list[Opening]]:
         """A scan looks at one column of each region."""
-        rounds: list[list[Look]] = []
-        looks_at: dict[int, int] = {}
-        for column, own in windows.items():
+        rounds: list[list[Opening]] = []
+        rounds_taken = Counter[int]()  # By region.
+        for column, own in wide_bins.items():
             by_region: dict[int, dict[int, int]] = {}
-            for at, region in enumerate(own.regions.tolist()):
-                by_region.setdefault(region, {})[int(own.codes[at])] = at
-            for region, numbers in by_region.items():
-                turn = looks_at[region] = looks_at.get(region, -1) + 1
-                if turn == len(rounds):
+            for owner, region in enumerate(own.regions.tolist()):
+                by_region.setdefault(region, {})[int(own.codes[owner])] = owner
+            for region, owners in by_region.items():
+                if rounds_taken[region] == len(rounds):
                     rounds.append([])
-                rounds[turn].append(Look(region, column, self.slottings[column], numbers))
+                rounds[rounds_taken[region]].append(
+                    Opening(region, column, self.codings[column], owners)
+                )
+                rounds_taken[region] += 1
         return rounds

@@ -29,7 +29,7 @@ class Engine:
     zoned: str
     time: str
     as_text: str = "CAST({x} AS TEXT)"
-    slot: str = "CAST(FLOOR({x}) AS INTEGER)"  # Of a small double that is not negative.
+    whole: str = "CAST(FLOOR({x}) AS INTEGER)"  # Of a small double that is not negative.
     search: str | None = None  # How many of the sorted doubles `{edges}` are at most `{x}`.
     array: str = "ARRAY[{x}]"
     distinct: str = "COUNT(DISTINCT {x})"
@@ -49,7 +49,13 @@ class Engine:
         ]
 
     @property
+    def longest_part(self) -> int:
+        """Bytes. A query has three parts that may be long: its keys, its regions and the rest."""
+        return self.dialect.query_bytes // 3
+
+    @property
     def most_extents(self) -> int:
+        """Columns in one query. An extent is shorter than a key, and needs no group-by."""
         return 2 * self.most_keys
 
 
@@ -79,7 +85,7 @@ _ENGINES: Final = (
         _SQLITE_EPOCH.format(x="date({x})"),
         *(_SQLITE_EPOCH,) * 2,
         time="(julianday({x}) - 2451544.5) * 86400",
-        slot="CAST({x} AS INTEGER)",
+        whole="CAST({x} AS INTEGER)",
         fence=" LIMIT -1 OFFSET 0",
         kept="MATERIALIZED ",
         types_need_a_scan=True,
@@ -91,7 +97,7 @@ _ENGINES: Final = (
         zoned="UNIX_TIMESTAMP({x}) * 1e0",
         time="TIME_TO_SEC({x}) * 1e0",
         as_text=dialects.MYSQL.exact_text,
-        slot="CAST(FLOOR({x}) AS SIGNED)",
+        whole="CAST(FLOOR({x}) AS SIGNED)",
         fence=" LIMIT 18446744073709551615",
         zoned_as_seconds=True,
     ),
@@ -101,7 +107,7 @@ _ENGINES: Final = (
         "toFloat64(toInt32({x})) * 86400",
         *("toFloat64({x})",) * 3,
         as_text="toString({x})",
-        slot="toInt32({x})",
+        whole="toInt32({x})",
         most_keys=50,
     ),
     Engine(
@@ -112,7 +118,7 @@ _ENGINES: Final = (
         zoned="unix_micros({x}) / 1e6",
         time="time_diff('MICROSECOND', TIME '00:00:00', {x}) / 1e6",
         as_text="CAST({x} AS STRING)",
-        slot="CAST({x} AS INT)",
+        whole="CAST({x} AS INT)",
         array="array({x})",
         distinct="size(collect_set({x}))",
     ),

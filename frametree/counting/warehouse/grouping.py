@@ -1,17 +1,23 @@
 """One scan that groups the same rows by each of many keys.
 
 Every answer has the same few columns however many keys there are: the key's number (0 for no key),
-the row's cell, the key's value as a number or else as text, the rows, and the sums.
+the *stratum* that all keys are counted within, the key's value as a number or else as text, the
+rows, and the sums.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
 from frametree.counting.warehouse.engines import Engine, Spread
+from frametree.counting.warehouse.phrases import first_of, nested, only_if, select
 from frametree.sql.writing.conditions import as_double
+
+ANSWER_COLUMNS: Final = ("key_number", "stratum", "as_number", "as_text", "row_count")
+NULL_STRATUM: Final = -1
+_NumberOrText = tuple[str | None, str | None]  # A key in its one form, and None for the other.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,38 +42,25 @@ class Key:
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class KeyAnswers:
     """What came back for one key."""
 
-    cells: np.ndarray  # -1 for NULL.
+    strata: np.ndarray
     values: np.ndarray  # Floats with NaN for NULL, or objects with None.
-    sums: np.ndarray  # By [rows and then each amount, group].
-
-
-def select(items: Sequence[str], source: str, tail: str = "") -> str:
-    return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}{tail}"
-
-
-def nested(query: str, alias: str) -> str:
-    return f"(\n{query}\n) AS {alias}"
-
-
-def first_of(choices: Sequence[tuple[str, str]], otherwise: str = "NULL") -> str:
-    if not choices:
-        return otherwise
-    whens = " ".join(f"WHEN {test} THEN {result}" for test, result in choices)
-    return f"CASE {whens} END" if otherwise == "NULL" else f"CASE {whens} ELSE {otherwise} END"
+    sums: np.ndarray  # By [rows and then each term, answer].
 
 
 def in_batches(keys: Sequence[Key], engine: Engine) -> Iterator[slice]:
     """As many keys at a time as the engine allows, and always at least one batch."""
-    start, size = 0, 0
+    start = 0
+    size = 0
     for at, key in enumerate(keys):
         own = len(key.sql.encode())
-        too_long = size + own > engine.dialect.query_bytes // 3
+        too_long = size + own > engine.longest_part
         if at > start and (too_long or at - start == engine.most_keys):
             yield slice(start, at)
-            start, size = at, 0
+            start = at
+            size = 0
         size += own
     yield slice(start, len(keys))
 
@@ -77,8 +70,9 @@ class Grouping:
     engine: Engine
     source: str
     keys: Sequence[Key]
-    cell: str = "0"
-    amounts: Sequence[str] = ()
+    stratum: str = "0"
+    frequency: str | None = None
+    terms: Sequence[str] = ()  # What each row adds to each sum.
     keyed: str | None = None  # The rows that need keys. The others count only under no key.
 
     def query(self) -> str:
@@ -90,118 +84,131 @@ class Grouping:
             Spread.UNION: self._by_union,
         }[spread]()
 
-    def read(self, rows: Sequence[Sequence[Any]]) -> list[Groups]:
-        """The groups under no key, and then those of each key."""
-        table = np.array(rows, object).reshape(-1, 5 + len(self.amounts))
-        table = table[table[:, 0].astype(np.intp).argsort(kind="stable")]
-        starts = table[:, 0].astype(np.intp).searchsorted(np.arange(1, len(self.keys) + 1))
-        return [
-            Groups(
-                np.nan_to_num(own[:, 1].astype(float), nan=-1).astype(np.intp),
-                own[:, 3] if key and key.as_text else own[:, 2].astype(float),
-                own[:, 4:].astype(float).T,
-            )
-            for key, own in zip([None, *self.keys], np.split(table, starts), strict=True)
-        ]
+    def read(self, rows: Sequence[Sequence[Any]]) -> list[KeyAnswers]:
+        """The answers under no key, and then those of each key."""
+        table = np.array(rows, object).reshape(-1, len(ANSWER_COLUMNS) + len(self.terms))
+        key_numbers = table[:, 0].astype(np.intp)
+        order = key_numbers.argsort(kind="stable")
+        starts = key_numbers[order].searchsorted(np.arange(1, len(self.keys) + 1))
+        answers = []
+        for key, own in zip([None, *self.keys], np.split(table[order], starts), strict=True):
+            _, strata, numbers, texts, *sums = own.T
+            strata = np.nan_to_num(strata.astype(float), nan=NULL_STRATUM).astype(np.intp)
+            values = texts if key and key.as_text else numbers.astype(float)
+            answers.append(KeyAnswers(strata, values, np.array(sums).astype(float)))
+        return answers
 
     @property
-    def _amount_names(self) -> list[str]:
-        return [f"a{at}" for at in range(len(self.amounts))]
+    def _added(self) -> dict[str, str]:
+        """What is added up for each row, by its name in the query."""
+        added = {} if self.frequency is None else {"times": self.frequency}
+        return added | {f"t{at}": term for at, term in enumerate(self.terms)}
 
     @property
-    def _nothing(self) -> tuple[str, str]:
+    def _no_key(self) -> tuple[str, str]:
+        """NULL as a number and as text."""
         return as_double("NULL", self.engine.dialect), self.engine.as_text.format(x="NULL")
 
     def _rows(self, keys: Sequence[str]) -> str:
-        amounts = map("{} AS {}".format, self.amounts, self._amount_names)
-        return select([f"{self.cell} AS cell", *amounts, *keys], self.source, self.engine.fence)
+        added = [f"{term} AS {name}" for name, term in self._added.items()]
+        return select([f"{self.stratum} AS stratum", *added, *keys], self.source, self.engine.fence)
 
     def _key_columns(self) -> list[str]:
+        numbered = enumerate(self.keys, start=1)
+        return [f"{only_if(self.keyed, key.sql)} AS k{number}" for number, key in numbered]
+
+    def _answer(self, key_number: str, number: str, text: str) -> list[str]:
+        rows = "COUNT(*)" if self.frequency is None else "SUM(times)"
         return [
-            f"{first_of([(self.keyed, key.sql)]) if self.keyed else key.sql} AS k{number}"
-            for number, key in enumerate(self.keys, start=1)
+            f"{key_number} AS key_number",
+            "stratum",
+            f"{number} AS as_number",
+            f"{text} AS as_text",
+            f"{rows} AS row_count",
+            *(f"SUM(t{at}) AS sum_t{at}" for at in range(len(self.terms))),
         ]
 
-    def _answer(self, key: str, number: str, text: str) -> list[str]:
-        sums = [f"SUM({name}) AS sum_{name}" for name in self._amount_names]
-        named = [f"{key} AS key_number", "cell", f"{number} AS as_number", f"{text} AS as_text"]
-        return [*named, "COUNT(*) AS row_count", *sums]
-
-    def _lanes(self, key: Key, x: str) -> tuple[str | None, str | None]:
+    def _form(self, key: Key, x: str) -> _NumberOrText:
         return (None, key.as_text(x)) if key.as_text else (as_double(x, self.engine.dialect), None)
 
     def _by_grouping_sets(self) -> str:
-        numbers = range(1, len(self.keys) + 1)
-        tests = [f"GROUPING(k{number}) = 0" for number in numbers]
-        lanes = zip(*(self._lanes(self.keys[n - 1], f"k{n}") for n in numbers), strict=True)
-        answer = self._answer(
-            first_of(list(zip(tests, map(str, numbers), strict=True)), "0"),
-            *(first_of([(t, x) for t, x in zip(tests, lane, strict=True) if x]) for lane in lanes),
-        )
-        sets = ", ".join(["(cell)", *(f"(cell, k{number})" for number in numbers)])
+        key_numbers, numbers, texts = [], [], []
+        sets = ["(stratum)"]
+        for key_number, key in enumerate(self.keys, start=1):
+            is_this_key = f"GROUPING(k{key_number}) = 0"
+            number, text = self._form(key, f"k{key_number}")
+            key_numbers.append((is_this_key, str(key_number)))
+            numbers += [(is_this_key, number)] if number else []
+            texts += [(is_this_key, text)] if text else []
+            sets.append(f"(stratum, k{key_number})")
+        answer = self._answer(first_of(key_numbers, "0"), first_of(numbers), first_of(texts))
         rows = nested(self._rows(self._key_columns()), "keyed")
-        return select(answer, rows, f"\nGROUP BY GROUPING SETS ({sets})")
+        return select(answer, rows, f"\nGROUP BY GROUPING SETS ({', '.join(sets)})")
 
-    def _arrays(self, lanes: Sequence[tuple[str | None, str | None]]) -> tuple[str, str | None]:
+    def _arrays(self, forms: Sequence[_NumberOrText]) -> tuple[str, str | None]:
         """Each row's keys as an array of numbers and, if need be, one of texts."""
-        numbers, texts = (
-            self._array([nothing, *(x or "NULL" for x in lane)], ",\n    ")
-            for nothing, *lane in zip(self._nothing, *lanes, strict=True)
-        )
-        return numbers, texts if any(text for _, text in lanes) else None
+        no_number, no_text = self._no_key
+        numbers = self._array([no_number, *(number or "NULL" for number, _ in forms)], ",\n    ")
+        texts = self._array([no_text, *(text or "NULL" for _, text in forms)], ",\n    ")
+        return numbers, texts if any(text for _, text in forms) else None
 
     def _array(self, items: Sequence[str], comma: str) -> str:
         """Only the first item, for a row that needs no keys."""
-        whole, short = (self.engine.array.format(x=x) for x in (comma.join(items), items[0]))
+        whole = self.engine.array.format(x=comma.join(items))
+        short = self.engine.array.format(x=items[0])
         return first_of([(self.keyed, whole)], short) if self.keyed else whole
 
-    def _by_place(self, rows: str, has_text: bool) -> str:
+    def _by_position(self, rows: str, has_text: bool) -> str:
+        """For rows that have been spread out to one for each key."""
         answer = self._answer("place", "number", "word" if has_text else "NULL")
-        tail = "\nGROUP BY place, cell, number" + ", word" * has_text
-        return select(answer, nested(rows, "spread"), tail)
+        keys = "place, stratum, number, word" if has_text else "place, stratum, number"
+        return select(answer, nested(rows, "spread"), f"\nGROUP BY {keys}")
 
     def _by_unnesting(self) -> str:
-        numbers, texts = self._arrays([self._lanes(key, key.sql) for key in self.keys])
+        numbers, texts = self._arrays([self._form(key, key.sql) for key in self.keys])
         places = self._array([str(at) for at in range(len(self.keys) + 1)], ", ")
         items = [f"unnest({places}) AS place", f"unnest({numbers}) AS number"]
         items += [f"unnest({texts}) AS word"] if texts else []
-        return self._by_place(self._rows(items), bool(texts))
+        return self._by_position(self._rows(items), bool(texts))
 
     def _by_exploding(self) -> str:
         numbers, texts = self._arrays(
-            [self._lanes(key, key.shared.number if key.shared else key.sql) for key in self.keys]
+            [self._form(key, key.shared.number if key.shared else key.sql) for key in self.keys]
         )
         # Without "outer", Spark would work out each array twice, once to see if it is empty.
         items = [f"posexplode_outer({numbers}) AS (place, v)"]
         rows = self._rows(items + ([f"{texts} AS words"] if texts else []))
-        kept = ["cell", *self._amount_names, "place", *(["words"] if texts else [])]
+        carried = ["stratum", *self._added, "place", *(["words"] if texts else [])]
+        rows, number = self._by_shared_formula(rows, carried)
+        items = [*carried, f"{number} AS number", *(["words[place] AS word"] if texts else [])]
+        return self._by_position(select(items, nested(rows, "exploded")), bool(texts))
+
+    def _by_shared_formula(self, rows: str, carried: Sequence[str]) -> tuple[str, str]:
+        """The exploded rows after all but the formula's last step, and each one's key."""
         shared = {at: key.shared for at, key in enumerate(self.keys, start=1) if key.shared}
-        number = "v"
-        if shared:
-            some = next(iter(shared.values()))
-            table = [shared.get(at, some).constants for at in range(len(self.keys) + 1)]
-            # As one string, which is far quicker to parse than thousands of literals.
-            listed = ",".join(repr(float(x)) for constants in table for x in constants)
-            lookup = f"CAST(split('{listed}', ',') AS ARRAY<DOUBLE>)"
-            *steps, last = (step.format(c=lookup) for step in some.steps)
-            for step in [f"place * {len(some.constants)}", *steps]:
-                rows = select([*kept, "v", f"{step} AS i"], nested(rows, "stepped"))
-            as_given = [f"place = {at}" for at in range(1, len(table)) if at not in shared]
-            choices = [("v IS NULL OR isnan(v)", "NULL")]
-            choices += [(" OR ".join(as_given), "v")] if as_given else []
-            number = first_of(choices, last)
-        items = [*kept, f"{number} AS number", *(["words[place] AS word"] if texts else [])]
-        return self._by_place(select(items, nested(rows, "exploded")), bool(texts))
+        if not shared:
+            return rows, "v"
+        formula = next(iter(shared.values()))
+        table = [shared.get(at, formula).constants for at in range(len(self.keys) + 1)]
+        # As one string, which is far quicker to parse than thousands of literals.
+        listed = ",".join(repr(float(x)) for constants in table for x in constants)
+        lookup = f"CAST(split('{listed}', ',') AS ARRAY<DOUBLE>)"
+        *steps, last = (step.format(c=lookup) for step in formula.steps)
+        for step in [f"place * {len(formula.constants)}", *steps]:
+            rows = select([*carried, "v", f"{step} AS i"], nested(rows, "stepped"))
+        choices = [("v IS NULL OR isnan(v)", "NULL")]
+        if as_given := [f"place = {at}" for at in range(1, len(table)) if at not in shared]:
+            choices.append((" OR ".join(as_given), "v"))
+        return rows, first_of(choices, last)
 
     def _by_union(self) -> str:
-        nothing = self._nothing
+        under_no_key = self._answer("0", *self._no_key)
         if not self.keys:
-            rows = nested(self._rows([]), "keyed")
-            return select(self._answer("0", *nothing), rows, "\nGROUP BY cell")
-        parts = [f"SELECT {', '.join(self._answer('0', *nothing))} FROM keyed GROUP BY cell"]
-        for number, key in enumerate(self.keys, start=1):
-            lanes = (x or "NULL" for x in self._lanes(key, f"k{number}"))
-            answer = ", ".join(self._answer(str(number), *lanes))
-            parts.append(f"SELECT {answer} FROM keyed WHERE is_keyed GROUP BY cell, k{number}")
+            return select(under_no_key, nested(self._rows([]), "keyed"), "\nGROUP BY stratum")
+        parts = [f"SELECT {', '.join(under_no_key)} FROM keyed GROUP BY stratum"]
+        for at, key in enumerate(self.keys, start=1):
+            number, text = self._form(key, f"k{at}")
+            answer = ", ".join(self._answer(str(at), number or "NULL", text or "NULL"))
+            parts.append(f"SELECT {answer} FROM keyed WHERE is_keyed GROUP BY stratum, k{at}")
         rows = self._rows([f"{self.keyed or 1} AS is_keyed", *self._key_columns()])
         return f"WITH keyed AS {self.engine.kept}(\n{rows}\n)\n" + "\nUNION ALL ".join(parts)

@@ -1,11 +1,12 @@
 """Small pieces of SQL that every counting query is built from."""
 
-from collections.abc import Sequence
-from typing import Final
+from collections.abc import Callable, Sequence
+from typing import Any, Final
 
 from frametree.sql.dialects import Dialect
 from frametree.sql.writing.literals import label_literal
 
+Scan = Callable[[str, str], list[tuple[Any, ...]]]  # Runs a query, given what it is for.
 HUGE: Final = 1e300  # Beyond this a number is treated as infinite, so that no difference overflows.
 
 

@@ -74,13 +74,20 @@ class RoleColumns:
         """A value as many times over as its row stands for."""
         return value if self.frequency is None else f"{self.frequency.number} * {value}"
 
-    def weight(self, unit: float = 1.0) -> str | None:
-        """The sample weight as a share of `unit`, times the exposure. None if there is neither."""
+    @property
+    def usable_exposure(self) -> str | None:
+        """NULL where it is not positive, which is then refused."""
+        if self.exposure is None:
+            return None
+        return only_if(self._is_finite(self.exposure, ">"), self.exposure.number)
+
+    def weight(self, unit: float | None = 1.0) -> str | None:
+        """The exposure, times the sample weight as a share of `unit` if there is one."""
         factors = []
-        if self.sample_weight is not None:
+        if self.sample_weight is not None and unit is not None:
             factors.append(f"{self.sample_weight.number} / {double(unit, self.dialect)}")
-        if self.exposure is not None:
-            factors.append(only_if(self._is_finite(self.exposure, ">"), self.exposure.number))
+        if self.usable_exposure is not None:
+            factors.append(self.usable_exposure)
         return " * ".join(factors) or None
 
     @cached_property
@@ -88,10 +95,7 @@ class RoleColumns:
         """A numeric target over its exposure, or by itself without one. NULL is missing."""
         assert self.numeric_target is not None
         target = self.numeric_target.if_present(self.numeric_target.number)
-        if self.exposure is None:
-            return target
-        exposure = self.exposure
-        return f"({target} / {only_if(self._is_finite(exposure, '>'), exposure.number)})"
+        return target if self.exposure is None else f"({target} / {self.usable_exposure})"
 
     @property
     def bounded_rate(self) -> str:
@@ -123,6 +127,7 @@ class RoleColumns:
             is_usable = f"{self._is_finite(frequency, '>=')} AND {is_whole}"
             found["bad_frequency"] = f"SUM({rows_unless(is_usable)})"
             found["counted_rows"] = f"SUM({kept(frequency.number)})"
+            found["largest_frequency"] = f"MAX({kept(frequency.number)})"
         if groups := self.groups:
             found["bad_groups"] = f"COUNT({kept(only_if(groups.is_missing, '1'))})"
         if exposure := self.exposure:
@@ -148,6 +153,7 @@ class RoleColumns:
             unusable=Counter({role: int(number(f"bad_{role}")) for role in roles}),
             kept_rows=int(number("kept_rows")),
             rows=int(number("counted_rows" if self.frequency else "kept_rows")),
+            largest_frequency=int(number("largest_frequency", 1)),
             lightest=number("lightest", math.inf),
             heaviest=number("heaviest"),
             missing_targets=int(number("missing_targets")),
@@ -155,4 +161,5 @@ class RoleColumns:
             greatest=number("greatest_target", -math.inf),
             total=number("target_total"),
             squares=number("target_squares"),
+            exposure=number("exposure_total"),
         )

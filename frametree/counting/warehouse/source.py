@@ -10,13 +10,12 @@ from frametree.counting.preview import Preview
 from frametree.counting.progress import Progress
 from frametree.counting.source import CountSource
 from frametree.counting.tallies import Tally, TallyRequest
-from frametree.counting.warehouse.counted import CountedRows
 from frametree.counting.warehouse.engines import engine_for
-from frametree.counting.warehouse.grouping import select
+from frametree.counting.warehouse.phrases import select
 from frametree.counting.warehouse.previewing import preview
 from frametree.counting.warehouse.relation import Relation
 from frametree.counting.warehouse.restating import case_writer
-from frametree.counting.warehouse.survey import Surveyor
+from frametree.counting.warehouse.survey import survey_table
 from frametree.counting.warehouse.table import SqlTable
 from frametree.counting.warehouse.tally import TallyQuery
 from frametree.errors import ColumnError
@@ -25,14 +24,15 @@ from frametree.sql.writing.names import identifier, name_key
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
 
-_GLANCE: Final = 1_000  # Rows.
+_GLANCE: Final = 1_000  # Rows, from whose values SQLite's types are read.
 
 
 class SqlSource:
     def __init__(self, table: SqlTable, glancing: bool = False) -> None:
         """When `glancing`, not even the columns' types may cost a scan."""
         self._glancing = glancing
-        self.table, self._dialect = table, table.connection.dialect
+        self._dialect = table.connection.dialect
+        self.table = table
 
     @cached_property
     def _schema(self) -> Schema:
@@ -62,8 +62,10 @@ class SqlSource:
             with progress.scan(purpose):
                 return self._fetch(sql)
 
-        surveyor = Surveyor(self._relation(plan), plan, scan)
-        return CountedRows(*surveyor.run(), scan, surveyor.rows, plan.exact)
+        return survey_table(self._relation(plan), plan, scan)
+
+    def close(self) -> None:
+        """Nothing is stored in the database."""
 
     def tally(self, request: TallyRequest) -> Tally:
         query = TallyQuery(self.table.as_sql("src"), self._schema, request)

@@ -1,29 +1,23 @@
-"""The two scans that come first: each column's extent, and then its values or its histogram."""
+"""The scans that come first: each column's extent, and then its values or its histogram."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
-from frametree.counting.levels import MOST_LEVELS
+from frametree.counting.categories import MOST_LEVELS
 from frametree.counting.plan import Plan
-from frametree.counting.target_checks import LARGEST_TARGET, MAX_CLASSES
-from frametree.counting.warehouse.fields import HUGE, Field, double
-from frametree.counting.warehouse.grouping import (
-    Grouping,
-    Key,
-    first_of,
-    in_batches,
-    nested,
-    select,
-)
-from frametree.counting.warehouse.ramps import Grid
+from frametree.counting.role_checks import MAX_CLASSES
+from frametree.counting.surveying import is_binned_by_size, may_number_rows
+from frametree.counting.warehouse.codes import value_key
+from frametree.counting.warehouse.columns import SqlColumn
+from frametree.counting.warehouse.grouping import ANSWER_COLUMNS, Grouping, Key, in_batches
+from frametree.counting.warehouse.phrases import HUGE, double, first_of, nested, only_if, select
+from frametree.counting.warehouse.quantiles import LogGrid
 from frametree.counting.warehouse.relation import Relation
-from frametree.counting.warehouse.slots import value_key
 from frametree.frames.columns import Kind
 
-Question = tuple[Field, Literal["values", "cells"]]
-DROPPED, KEPT, UNUSABLE = range(3)  # What a row's weight makes it.
-_GLIMPSE: Final = 10_000  # Rows.
+Question = tuple[SqlColumn, Literal["values", "buckets", "groups"]]
+_GLIMPSE: Final = 10_000  # Rows. Nearly every column with many values shows it in these.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +28,34 @@ class Extent:
     least: float = 0.0
     greatest: float = 0.0
     glimpsed: int = 0  # Distinct values in the first few rows.
+    distinct: int = 0  # In all the rows, but only for a column that may number them.
+
+    @classmethod
+    def of(cls, column: SqlColumn, answer: Mapping[str, Any]) -> "Extent":
+        def number(figure: str) -> float:
+            return float(answer.get(f"{figure}_{column.alias}") or 0)
+
+        return cls(
+            missing=int(number("missing")),
+            least=number("min"),
+            greatest=number("max"),
+            glimpsed=int(number("glimpsed")),
+            distinct=int(number("distinct")),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ExtentsQuery:
+    columns: Sequence[SqlColumn]
+    names: Sequence[str]  # Of the figures in the one row that it gives.
+    sql: str
+
+
+@dataclass(frozen=True, eq=False)
+class ValuesQuery:
+    questions: Sequence[Question]
+    grouping: Grouping  # It reads the answer.
+    sql: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,88 +63,147 @@ class SurveyQueries:
     relation: Relation
     plan: Plan
 
-    def is_ranged(self, field: Field) -> bool:
-        """Whether the column's bins depend on how many values it has."""
-        name, plan = field.column.name, self.plan
-        is_free = self.relation.features.get(name) is field and name not in plan.cuts
-        return is_free and not (plan.watching or field.column.categorical)
+    @property
+    def surveyed(self) -> list[SqlColumn]:
+        """The features, and a target that has classes."""
+        return [*self.relation.features.values(), *filter(None, [self.relation.roles.labels])]
 
-    def extents(self) -> Iterator[tuple[list[Field], str]]:
-        """Each query gives a row for each status of weight.
+    def is_binned_by_size(self, column: SqlColumn) -> bool:
+        return is_binned_by_size(column.column, self.plan)
 
-        It holds the status, the rows, the target's mean, each field's present rows, least and
-        greatest, and then each ranged field's glimpsed values.
-        """
-        fields, size = self.relation.fields, self.relation.engine.most_extents
-        for start in range(0, max(len(fields), 1), size):
-            some = fields[start : start + size]
-            items = [f"{self._status} AS status", "COUNT(*) AS n", f"{self._mean} AS mean"]
-            tail = "\nGROUP BY 1" if self.relation.weight else ""
-            whole = select([*items, *map(self._extent, some)], self.relation.every_row, tail)
-            if ranged := [field for field in some if self.is_ranged(field)]:
-                whole = (
-                    f"SELECT * FROM {nested(whole, 'whole')}\nCROSS JOIN {self._glimpse(ranged)}"
+    def extents(self) -> Iterator[ExtentsQuery]:
+        """Each also gives the facts of the roles."""
+        surveyed = self.surveyed
+        size = self.relation.engine.most_extents
+        for start in range(0, max(len(surveyed), 1), size):
+            columns = surveyed[start : start + size]
+            figures = self.relation.roles.aggregates | self._target_sums()
+            for column in columns:
+                figures |= self._extent(column)
+            sql = select(_named(figures), self.relation.every_row)
+            if glimpsed := self._glimpsed(columns):
+                figures |= glimpsed
+                first_rows = select(["*"], self.relation.kept_rows, f"\nLIMIT {_GLIMPSE}")
+                glimpse = select(_named(glimpsed), nested(first_rows, "first_rows"))
+                sql = (
+                    f"SELECT * FROM {nested(sql, 'whole')}\nCROSS JOIN {nested(glimpse, 'glimpse')}"
                 )
-            yield some, whole
+            yield ExtentsQuery(columns, list(figures), sql)
 
-    @property
-    def _status(self) -> str:
-        if (weight := self.relation.weight) is None:
-            return str(KEPT)
-        x = weight.number
-        unusable = f"{weight.is_missing} OR {x} < 0 OR {x} > {double(HUGE, weight.engine)}"
-        return first_of([(unusable, str(UNUSABLE)), (f"{x} = 0", str(DROPPED))], str(KEPT))
+    def _kept(self, value: str) -> str:
+        return only_if(self.relation.roles.is_kept, value)
 
-    @property
-    def _mean(self) -> str:
-        if (target := self.relation.target) is None or not self.plan.numeric:
-            return "0"
-        usable = f"ABS({target.number}) <= {double(LARGEST_TARGET, target.engine)}"
-        return f"AVG({target.if_present(first_of([(usable, target.number)]))})"
+    def _total(self, value: str) -> str:
+        return f"SUM({self._kept(self.relation.roles.counted(value))})"
 
-    def _extent(self, field: Field) -> str:
-        least = greatest = "0"
-        if field.column.kind is not Kind.TEXT:
-            x, huge = field.number, double(HUGE, field.engine)
-            beyond = huge if field is self.relation.target else "NULL"  # That one is an error.
-            finite = field.if_present(first_of([(f"ABS({x}) > {huge}", beyond)], x))
-            least, greatest = f"MIN({finite})", f"MAX({finite})"
-        present = f"COUNT({field.if_present(field.x)})"
-        return f"{present} AS n_{field.x}, {least} AS min_{field.x}, {greatest} AS max_{field.x}"
+    def _target_sums(self) -> dict[str, str]:
+        roles = self.relation.roles
+        if roles.numeric_target is None:
+            return {}
+        exposure = roles.usable_exposure
+        target = roles.bounded_rate if exposure is None else f"{roles.bounded_rate} * {exposure}"
+        sums = {"target_total": self._total(target)}
+        if exposure is not None:
+            sums["exposure_total"] = self._total(exposure)
+        if self.plan.tames_wild_values:
+            sums["target_squares"] = self._total(f"{target} * {target}")
+        return sums
 
-    def _glimpse(self, fields: Sequence[Field]) -> str:
+    def _extent(self, column: SqlColumn) -> dict[str, str]:
+        figures = {"missing": self._total(only_if(column.is_missing, "1"))}
+        if column.column.kind is not Kind.TEXT:
+            is_huge = f"ABS({column.number}) > {double(HUGE, column.dialect)}"
+            finite = self._kept(column.if_present(first_of([(is_huge, "NULL")], column.number)))
+            figures["min"] = f"MIN({finite})"
+            figures["max"] = f"MAX({finite})"
+        split_as = self.relation.columns.get(column.column.name)
+        if split_as is not None and may_number_rows(split_as, self.plan):
+            figures["distinct"] = f"COUNT(DISTINCT {self._kept(column.value)})"
+        return {f"{figure}_{column.alias}": sql for figure, sql in figures.items()}
+
+    def _glimpsed(self, columns: Sequence[SqlColumn]) -> dict[str, str]:
         """Counting all distinct values is dear, and a few rows prove most columns to have many."""
-        first = select([field.x for field in fields], self.relation.rows, f"\nLIMIT {_GLIMPSE}")
-        distinct = self.relation.engine.distinct
-        counts = [f"{distinct.format(x=field.value)} AS d_{field.x}" for field in fields]
-        return nested(select(counts, nested(first, "first_rows")), "glimpse")
+        return {
+            f"glimpsed_{column.alias}": self.relation.engine.distinct.format(x=column.value)
+            for column in columns
+            if self.is_binned_by_size(column)
+        }
 
-    def values(
-        self, extents: Mapping[Field, Extent]
-    ) -> Iterator[tuple[list[Question], Grouping, str]]:
+    def values(self, extents: Mapping[SqlColumn, Extent]) -> Iterator[ValuesQuery]:
+        relation = self.relation
+        asked = dict(self._keys(extents))
+        questions = list(asked)
+        keys = list(asked.values())
+        for some in in_batches(keys, relation.engine) if keys else ():
+            grouping = Grouping(
+                relation.engine, relation.kept_rows, keys[some], frequency=relation.frequency
+            )
+            uncut = [at for at, (_, what) in enumerate(questions[some], 1) if what == "buckets"]
+            yield ValuesQuery(questions[some], grouping, self._commonest(grouping.query(), uncut))
+
+    def groups(self, extents: Mapping[SqlColumn, Extent]) -> Iterator[ValuesQuery]:
+        """In place of a stratum, each category comes with the number of groups that hold it."""
+        relation = self.relation
+        columns = [column for column in relation.features.values() if column.column.categorical]
+        if relation.roles.groups is None or not columns:
+            return
+        keys = [_by_value(column, extents[column]) for column in columns]
+        for some in in_batches(keys, relation.engine):
+            group = relation.roles.groups.value
+            grouping = Grouping(
+                relation.engine, relation.kept_rows, keys[some], group, relation.frequency
+            )
+            by_value = "key_number, as_number, as_text"
+            counted = select(
+                [by_value, "COUNT(*) AS group_count", "SUM(row_count) AS all_rows"],
+                nested(grouping.query(), "by_group"),
+                f"\nGROUP BY {by_value}",
+            )
+            renamed = select(
+                [by_value, "group_count AS stratum", "all_rows AS row_count"],
+                nested(counted, "by_value"),
+            )
+            questions: list[Question] = [(column, "groups") for column in columns[some]]
+            yield ValuesQuery(questions, grouping, self._commonest(renamed, []))
+
+    def _commonest(self, query: str, uncut_keys: Sequence[int]) -> str:
         """Of a column's values only the commonest come back, so that identifiers stay behind."""
-        relation, asked = self.relation, dict(self._keys(extents))
-        questions, keys = list(asked), list(asked.values())
         # One more than can be used shows that there are too many, and one is for NULL.
         most = max(MOST_LEVELS, MAX_CLASSES, self.plan.most_values) + 2
-        answer = ["key_number", "cell", "as_number", "as_text", "row_count"]
-        rank = "ROW_NUMBER() OVER (PARTITION BY key_number ORDER BY row_count DESC) AS turn"
-        for some in in_batches(keys, relation.engine) if keys else ():
-            grouping = Grouping(relation.engine, relation.rows, keys[some])
-            ranked = select([*answer, rank], nested(grouping.query(), "counted"))
-            whole = [at for at, (_, what) in enumerate(questions[some], 1) if what == "cells"]
-            kept = f"\nWHERE turn <= {most} OR key_number IN ({', '.join(map(str, [0, *whole]))})"
-            yield questions[some], grouping, select(answer, nested(ranked, "ranked"), kept)
+        turn = "ROW_NUMBER() OVER (PARTITION BY key_number ORDER BY row_count DESC) AS turn"
+        ranked = select([*ANSWER_COLUMNS, turn], nested(query, "counted"))
+        uncut = ", ".join(map(str, [0, *uncut_keys]))
+        wanted = f"\nWHERE turn <= {most} OR key_number IN ({uncut})"
+        return select(ANSWER_COLUMNS, nested(ranked, "ranked"), wanted)
 
-    def _keys(self, extents: Mapping[Field, Extent]) -> Iterator[tuple[Question, Key]]:
-        plan = self.plan
-        for field, extent in extents.items():
-            by_value = value_key(field, max(-extent.least, extent.greatest))
-            if field.column.categorical and (field is self.relation.target or not plan.watching):
-                yield (field, "values"), by_value
-            elif self.is_ranged(field):
-                if extent.glimpsed <= plan.most_values:
-                    yield (field, "values"), by_value
-                is_whole = field.column.kind is not Kind.FLOAT and by_value.as_text is None
-                if not (is_whole and extent.greatest - extent.least < plan.most_values):
-                    yield (field, "cells"), Grid(extent.least, extent.greatest).key(field)
+    def _keys(self, extents: Mapping[SqlColumn, Extent]) -> Iterator[tuple[Question, Key]]:
+        most_values = self.plan.most_values
+        for column, extent in extents.items():
+            by_value = _by_value(column, extent)
+            if column.column.categorical:
+                yield (column, "values"), by_value
+            elif self.is_binned_by_size(column):
+                if extent.glimpsed <= most_values:
+                    yield (column, "values"), by_value
+                is_whole = column.column.kind is not Kind.FLOAT and by_value.as_text is None
+                if not (is_whole and extent.greatest - extent.least < most_values):
+                    yield (column, "buckets"), LogGrid(extent.least, extent.greatest).key(column)
+
+    def extremes(self, count: int) -> str:
+        """The least and the greatest few targets, each with its end (-1 or 1) and its frequency."""
+        relation = self.relation
+        ends = []
+        for end, direction in ((-1, "ASC"), (1, "DESC")):
+            items = [f"{end} AS which_end", f"{relation.roles.rate} AS target_value"]
+            items.append(f"{relation.frequency or 1} AS copies")
+            tail = f"\nORDER BY target_value {direction} LIMIT {count}"
+            ends.append(select(["*"], nested(select(items, relation.kept_rows, tail), "one_end")))
+        return "\nUNION ALL ".join(ends)
+
+
+def _by_value(column: SqlColumn, extent: Extent) -> Key:
+    return value_key(column, max(-extent.least, extent.greatest))
+
+
+def _named(figures: Mapping[str, str]) -> list[str]:
+    return [f"{sql} AS {name}" for name, sql in figures.items()]

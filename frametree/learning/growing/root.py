@@ -64,7 +64,7 @@ def count_root(source: CountSource, subset: RowSubset, target: Target, settings:
     limits = Limits.resolve(
         settings, source.survey, family, impurity, summary, class_rows=root.sums[ROWS, :, 0]
     )
-    design_effects = getattr(source.survey, "design_effects", None)
+    design_effects = source.survey.design_effects
     if design_effects is None:
         design_effects = estimate_design_effects(root, source.survey)
     return Start(root, target, SplitSearch(counter, family, impurity, limits, design_effects))

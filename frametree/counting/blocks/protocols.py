@@ -1,0 +1,42 @@
+"""Where batches and blocks are kept. The work on them is the same in a process and on a cluster.
+
+Work is a function of the batches, or blocks, of one partition. It may be sent to another machine,
+so it can be pickled, and the answers of the partitions add up.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Protocol, Self, TypeVar
+
+import polars as pl
+
+from frametree.counting.blocks.block import Block
+
+
+class Addable(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+Answer = TypeVar("Answer", bound=Addable)
+Binner = Callable[[Iterable[pl.DataFrame], int], Iterator[Block]]  # Given a partition's number.
+
+
+class Blocks(Protocol):
+    def reduce(
+        self, work: Callable[[Iterable[Block]], Answer], columns: Collection[str], purpose: str
+    ) -> Answer:
+        """Each block has the values of `columns`, and may lack those of others."""
+
+
+class Batches(Protocol):
+    """Some columns of the user's rows."""
+
+    @property
+    def schema(self) -> Mapping[str, pl.DataType]: ...
+
+    def reduce(
+        self, work: Callable[[Iterable[pl.DataFrame]], Answer], names: Collection[str], purpose: str
+    ) -> Answer:
+        """Read the rows again, with only the columns `names`."""
+
+    def binned(self, binner: Binner) -> Blocks:
+        """Read the rows for the last time, and keep their blocks."""

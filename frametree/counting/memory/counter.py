@@ -1,0 +1,118 @@
+"""The one counter of binned rows. It serves a whole frame, and each block of a stream."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+
+from frametree.counting.memory.histograms import sums_by_bin
+from frametree.counting.memory.observations import Observations
+from frametree.counting.source import Counts, Survey, WideBins
+from frametree.threads import map_in_threads
+
+_LARGE_REGION: Final = 2_000  # Rows. Smaller regions are handled many at a time.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RowCounter:
+    """Each region is an array of row numbers."""
+
+    survey: Survey
+    codes: np.ndarray  # By [column, row].
+    observations: Observations
+
+    def count(self, regions: Sequence[np.ndarray], centres: np.ndarray, binned: int) -> Counts:
+        """Sums for every region, and histograms for the first `binned` of them."""
+        survey, observations = self.survey, self.observations
+        layout = survey.layout
+        rows, sizes = _joined(regions[:binned])
+        is_everything = binned == 1 and len(rows) == len(observations)
+        picked = slice(None) if is_everything else rows
+        strata = observations.classes[picked]
+        if binned > 1:
+            strata = strata * np.uint32(binned) + np.arange(binned, dtype=np.uint32).repeat(sizes)
+        row_centres = observations.centres_by_row(centres[:binned], sizes)
+        by_bin = sums_by_bin(
+            self.codes,
+            survey.sizes,
+            None if is_everything else rows,
+            strata,
+            layout.width * binned,
+            observations.terms(picked, row_centres, layout.bin_powers),
+        ).reshape(len(layout.bin_powers), layout.width, binned, survey.bin_count)
+        if layout.whole_numbers and binned == len(regions) and survey.bins:
+            # The bins of any one column hold all of a region's rows.
+            return Counts(layout.stats(by_bin), by_bin[..., : survey.sizes[0]].sum(axis=-1))
+        return Counts(layout.stats(by_bin), self.sums(regions, centres))
+
+    def sums(self, regions: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
+        """By [power, class, region]."""
+        observations, layout = self.observations, self.survey.layout
+
+        def sum_some(some: slice) -> np.ndarray:
+            rows, sizes = _joined(regions[some])
+            row_centres = observations.centres_by_row(centres[some], sizes)
+            terms = observations.terms(rows, row_centres, layout.powers)
+            keys = np.arange(len(sizes)).repeat(sizes)
+            return observations.sums(rows, keys, len(sizes), terms, layout)
+
+        parts = map_in_threads(sum_some, list(_bundles(regions)), rows_worth_threads(regions))
+        return np.concatenate(parts, axis=-1)
+
+    def rows_inside(
+        self, regions: Sequence[np.ndarray], column: int, wide_bins: WideBins
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that lie in one of the wide bins, and which one."""
+        codes = self.codes[column]
+        size = self.survey.bins[column].size
+        # The last of each region's wide bins.
+        lasts = {region: at for at, region in enumerate(wide_bins.regions.tolist())}
+        near = []
+        first = 0
+        for region, last in lasts.items():
+            rows = regions[region]
+            if len(rows) > _LARGE_REGION:
+                low = int(wide_bins.codes[first])
+                span = int(wide_bins.codes[last]) - low
+                found = codes if len(rows) == len(codes) else codes.take(rows, mode="clip")
+                # Codes are unsigned, so those below `low` wrap around to large numbers.
+                rows = rows.compress(found - low <= span)
+            near.append(rows)
+            first = last + 1
+        rows, sizes = _joined(near)
+        # A table by [region, code] of the wide bins' numbers, with `none` for every other bin.
+        none = len(wide_bins.codes)
+        numbers = np.full(len(lasts) * size, none, np.min_scalar_type(none))
+        starts = np.arange(len(lasts)) * size
+        own_starts = starts[np.searchsorted(list(lasts), wide_bins.regions)]
+        numbers[own_starts + wide_bins.codes] = np.arange(none)
+        owners = numbers.take(codes.take(rows) + starts.repeat(sizes))
+        inside = (owners < none).nonzero()[0]
+        return rows[inside], owners[inside]
+
+
+def rows_worth_threads(regions: Sequence[np.ndarray]) -> int:
+    """With small regions, threads only wait for each other."""
+    return sum(rows for rows in map(len, regions) if rows > _LARGE_REGION)
+
+
+def _joined(regions: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """All their rows, and how many each has."""
+    sizes = np.array([len(rows) for rows in regions], np.intp)
+    if len(regions) == 1:
+        return regions[0], sizes
+    return np.concatenate([np.empty(0, np.intp), *regions]), sizes
+
+
+def _bundles(regions: Sequence[np.ndarray]) -> Iterator[slice]:
+    """Each large region alone, and neighbouring small ones together."""
+    start = 0
+    for at, rows in enumerate(regions):
+        if len(rows) > _LARGE_REGION:
+            if start < at:
+                yield slice(start, at)
+            yield slice(at, at + 1)
+            start = at + 1
+    if start < len(regions):
+        yield slice(start, len(regions))
