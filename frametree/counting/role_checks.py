@@ -40,6 +40,10 @@ _UNUSABLE: Final = {
         "Correct it, or leave those rows out: a row that was never exposed has no rate.",
     ),
 }
+_WAYS_TO_DROP: Final = {
+    "polars": ", for example with drop_nulls({name!r})",
+    "pandas": ", for example with dropna(subset={name!r})",
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class RoleFacts:
 
     stored_rows: int = 0
     unusable: Counter[str] = field(default_factory=Counter)  # Stored rows, by role.
+    library: str = ""  # That holds the rows, for advice in its own words.
     # The rest are of the kept rows.
     kept_rows: int = 0
     rows: int = 0  # Each counted as often as its frequency says.
@@ -72,6 +77,7 @@ class RoleFacts:
         return RoleFacts(
             stored_rows=self.stored_rows + other.stored_rows,
             unusable=self.unusable + other.unusable,
+            library=self.library or other.library,
             kept_rows=self.kept_rows + other.kept_rows,
             rows=self.rows + other.rows,
             largest_frequency=max(self.largest_frequency, other.largest_frequency),
@@ -150,9 +156,10 @@ def check_rows(facts: RoleFacts, roles: Roles) -> None:
 
 def check_target_present(facts: RoleFacts, name: str) -> None:
     if facts.missing_targets:
+        example = _WAYS_TO_DROP.get(facts.library, "").format(name=name)
         raise ColumnError(
             f"The target {name!r} is missing (null or NaN) in {facts.missing_targets:,} of "
-            f"{facts.kept_rows:,} rows. Fill them in, or leave those rows out."
+            f"{facts.kept_rows:,} rows. Fill them in, or leave those rows out{example}."
         )
 
 

@@ -210,7 +210,7 @@ def test_a_category_that_two_groups_hold_is_not_named(anywhere):
 
 
 def test_too_few_groups_to_hold_out():
-    with pytest.raises(ColumnError, match="'customer' has 3 groups.*at least 5"):
+    with pytest.raises(ColumnError, match=r"'customer' has 3 groups.*at least 5"):
         FrameTreeClassifier(pruning="validation").fit(panel(3), "y", groups="customer")
 
 

@@ -80,7 +80,8 @@ def kept_rows(table: Table, roles: Roles, family: TargetFamily) -> KeptRows:
         unusable["exposure"] = _count(~is_usable)
         exposures = np.where(is_usable, exposures, 1.0)
     rows = table.height if frequencies is None else int(frequencies.sum())
-    facts = RoleFacts(stored_rows, unusable, table.height, rows)
+    library = "pandas" if table.index is not None else "polars" if table.named else ""
+    facts = RoleFacts(stored_rows, unusable, library, kept_rows=table.height, rows=rows)
     if weights is not None and rows:
         facts = replace(facts, lightest=float(weights.min()), heaviest=float(weights.max()))
     if labels is not None and rows:
