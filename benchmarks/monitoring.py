@@ -38,7 +38,7 @@ def timed(old, new, data):
         "compare": lambda: old.compare(new, data),
         "drift by month": lambda: old.drift(data, by="month"),
     }
-    best, _ = best_times(calls, seconds=1.5)
+    best, _ = best_times(calls, seconds=1.0)
     plain = best.pop("drift")
     return [shown(plain), *(f"{shown(own)} ({own / plain:.1f}×)" for own in best.values())]
 

@@ -15,7 +15,7 @@ from frametree.counting.tallies import TALLIED_POWERS, Segment, TallyRequest, ch
 from frametree.errors import ColumnError, listing
 from frametree.targets.summary import Summary
 from frametree.targets.sums import RowSums, SumLayout
-from frametree.tree.measurement import Measurement
+from frametree.tree.measurement import Measurement, PairMeasurement, RuleOfEach
 from frametree.tree.model import Tree
 from frametree.tree.roles import Roles
 from frametree.tree.splits import Split
@@ -73,24 +73,27 @@ def measure(source: Source, tree: Tree, roles: Roles, *, new_classes: bool = Fal
 
 
 def measure_by(
-    source: Source, tree: Tree, roles: Roles, by: str | Tree | None, *, allow_unknown: bool = False
+    source: Source, tree: Tree, roles: Roles, by: str | None, *, allow_unknown: bool = False
 ) -> dict[Hashable, Measurement]:
-    """A measurement for each value of a column, or each rule of another tree, from one scan.
+    """A measurement for each value of a column, from one scan.
 
     The key None takes the rows where that column is missing, or all of them if `by` is None. With
     `allow_unknown`, a missing target is no error.
     """
-    if isinstance(by, Tree):
-        request = TallyRequest([tree, by], roles)
-    else:
-        request = TallyRequest([tree], roles, by)
-    reading = _Reading.of(source, request, allow_unknown=allow_unknown)
-    by_key = defaultdict(list)
+    reading = _Reading.of(source, TallyRequest([tree], roles, by), allow_unknown=allow_unknown)
+    by_period = defaultdict(list)
     for segment in reading.segments:
-        by_key[segment.rules[1] if isinstance(by, Tree) else segment.period].append(segment)
-    if isinstance(by, str):
-        check_few_periods(by, len(by_key.keys() - {None}))
-    return {key: reading.measurement(segments) for key, segments in by_key.items()}
+        by_period[segment.period].append(segment)
+    if by is not None:
+        check_few_periods(by, len(by_period.keys() - {None}))
+    return {period: reading.measurement(segments) for period, segments in by_period.items()}
+
+
+def measure_pairs(source: Source, first: Tree, second: Tree, roles: Roles) -> PairMeasurement:
+    """The rows that each rule of one tree shares with each rule of another, from one scan."""
+    reading = _Reading.of(source, TallyRequest([first, second], roles), allow_unknown=True)
+    pairs = dict.fromkeys(segment.rules for segment in reading.segments)
+    return PairMeasurement(*reading.summaries(reading.segments, pairs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,27 +134,37 @@ class _Reading:
         return cls(request, tally.segments, layout, facts.heaviest or 1.0)
 
     def measurement(self, segments: Sequence[Segment]) -> Measurement:
-        has_target = self.request.roles.target is not None
-        known: dict[int, list[Segment]] = {rule: [] for rule in self.request.trees[0].leaves}
-        unknown: dict[int, list[Segment]] = {rule: [] for rule in known}
-        for segment in segments:
-            into = unknown if has_target and not segment.has_outcome else known
-            into[segment.rules[0]].append(segment)
+        """For a tally of one tree."""
+        rules = self.request.trees[0].leaves
+        known, unknown = self.summaries(segments, [(rule,) for rule in rules])
         watched = self.request.watched
         missing = np.sum([segment.missing for segment in segments], axis=0)
         unnamed = np.sum([segment.unnamed for segment in segments], axis=0)
         return Measurement(
-            by_rule=self._summaries(known, self.layout),
+            by_rule={rule: known[rule,] for rule in rules},
             missing={column.name: int(missing[at]) for at, column in enumerate(watched)},
             unnamed={c.name: int(unnamed[at]) for at, c in enumerate(watched) if c.categorical},
-            unknown=self._summaries(unknown, RowSums(self.layout.weighted)),
+            unknown={rule: unknown[rule,] for rule in rules},
         )
 
+    def summaries(
+        self, segments: Sequence[Segment], keys: Iterable[RuleOfEach]
+    ) -> tuple[dict[RuleOfEach, Summary], dict[RuleOfEach, Summary]]:
+        """Of the rows whose outcome is known, and of the others."""
+        has_target = self.request.roles.target is not None
+        known: dict[RuleOfEach, list[Segment]] = {key: [] for key in keys}
+        unknown: dict[RuleOfEach, list[Segment]] = {key: [] for key in known}
+        for segment in segments:
+            into = unknown if has_target and not segment.has_outcome else known
+            into[segment.rules].append(segment)
+        without_target = RowSums(self.layout.weighted)
+        return self._summaries(known, self.layout), self._summaries(unknown, without_target)
+
     def _summaries(
-        self, by_rule: Mapping[int, Sequence[Segment]], layout: SumLayout
-    ) -> dict[int, Summary]:
+        self, by_key: Mapping[RuleOfEach, Sequence[Segment]], layout: SumLayout
+    ) -> dict[RuleOfEach, Summary]:
         empty = self._summary([], layout)
-        return {rule: self._summary(own, layout) if own else empty for rule, own in by_rule.items()}
+        return {key: self._summary(own, layout) if own else empty for key, own in by_key.items()}
 
     def _summary(self, segments: Sequence[Segment], layout: SumLayout) -> Summary:
         shape = len(layout.powers), layout.width

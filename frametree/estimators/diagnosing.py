@@ -18,7 +18,6 @@ from frametree.learning.resampling import cross_validate, subsample_trees
 from frametree.reports.diagnostics import stops, trials
 from frametree.reports.diagnostics.profile import Profile, profile
 from frametree.reports.formats.display import Report
-from frametree.tree.scores import plain_score_name
 
 _MOST_ALPHAS: Final = 20
 _USUAL_VALUES: Final[dict[str, list[Any]]] = {
@@ -122,7 +121,7 @@ class Diagnosing(Training):
             raise ParameterError(f"values= is empty. Give some values of {parameter} to try.")
         learners = self._learners(rows, [{parameter: value} for value in tried])
         found = cross_validate(learners, whole(2).check("folds", folds))
-        return trials.curve(parameter, tried, found, plain_score_name(self._numeric))
+        return trials.curve(parameter, tried, found, learners[0].target.family.score_name)
 
     def _usual_values(self, parameter: str, rows: Labelled) -> Sequence[Any]:
         if parameter in _USUAL_VALUES:
@@ -159,10 +158,9 @@ class Diagnosing(Training):
         methods = {
             name: own for name, own in _METHODS.items() if not (is_wide and own.get("lookahead"))
         }
-        found = cross_validate(
-            self._learners(rows, methods.values()), whole(2).check("folds", folds)
-        )
-        return trials.comparison(list(methods), found, plain_score_name(self._numeric))
+        learners = self._learners(rows, methods.values())
+        found = cross_validate(learners, whole(2).check("folds", folds))
+        return trials.comparison(list(methods), found, learners[0].target.family.score_name)
 
     def stability(
         self,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from frametree.counting.measuring import measure_by
+from frametree.counting.measuring import measure_by, measure_pairs
 from frametree.counting.opening import open_source
 from frametree.errors import ParameterError
 from frametree.estimators.fitted import FittedTree
@@ -96,7 +96,7 @@ class Monitoring(FittedTree):
         name = _target_name(own.tree.target.name, other.tree.target.name, data)
         old_tree, new_tree = on_common_ground(own.tree, other.tree, name)
         rows = later_rows(data, old_tree, own.named, type(self).__name__, need_target=False)
-        measured = measure_by(rows.source, old_tree, rows.roles, new_tree, allow_unknown=True)
+        measured = measure_pairs(rows.source, old_tree, new_tree, rows.roles)
 
         before = View(old_tree, positive)
         if before.classes and before.figure.has_one_scale:

@@ -1,11 +1,12 @@
 """What a tree's rules hold in some other table: a holdout, or next month's rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from frametree.tree.target import Summary
 
+RuleOfEach = tuple[int, ...]  # A rule number for each of some trees.
 K = TypeVar("K")
 V = TypeVar("V", int, Summary)
 
@@ -33,6 +34,29 @@ class Measurement:
             _added(self.unnamed, other.unnamed),
             _added(self.unknown, other.unknown),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class PairMeasurement:
+    """Like a measurement, by a rule of each of two trees. It has only the pairs that have rows."""
+
+    known: Mapping[RuleOfEach, Summary]
+    unknown: Mapping[RuleOfEach, Summary]
+
+    def all_rows(self, pair: RuleOfEach) -> Summary:
+        return self.known[pair].without_target() + self.unknown[pair]
+
+    def of_tree(self, side: int, rules: Iterable[int]) -> Measurement:
+        """What the rules of the first tree hold, for `side` 0, or those of the second."""
+        numbers = list(rules)
+
+        def totals(by_pair: Mapping[RuleOfEach, Summary]) -> dict[int, Summary]:
+            by_rule = dict.fromkeys(numbers, next(iter(by_pair.values())).emptied())
+            for pair, summary in by_pair.items():
+                by_rule[pair[side]] += summary
+            return by_rule
+
+        return Measurement(totals(self.known), missing={}, unnamed={}, unknown=totals(self.unknown))
 
 
 def _added(first: Mapping[K, V], second: Mapping[K, V]) -> dict[K, V]:

@@ -53,7 +53,3 @@ def skill(tree: Tree, by_rule: ByRule) -> float:
     base = tree.nodes[0].summary.means
     worst = sum(seen.squared_error(base) for seen in by_rule.values()) / _weight(by_rule)
     return 1 - mean_squared_error(tree, by_rule) / worst if worst else 0.0
-
-
-def plain_score_name(numeric: bool) -> str:
-    return "r2" if numeric else "accuracy"

@@ -203,6 +203,8 @@ def test_a_column_that_cannot_be_the_period_is_refused(tree, year):
         tree.drift(year, by=["month"])
     with pytest.raises(ParameterError, match="Rename"):
         tree.drift(year.rename({"month": "psi"}), by="psi")
+    with pytest.raises(ParameterError, match="more than 1,000"):
+        tree.drift(year, by="x")
 
 
 def test_weighted_shares_need_weights_even_without_outcomes():

@@ -1,7 +1,7 @@
 """What changes for some rows when one tree takes the place of another."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -28,7 +28,7 @@ from frametree.reports.rules.totals import (
 from frametree.reports.rules.view import View, counted
 from frametree.targets.inference import ratio
 from frametree.targets.summary import Label, Summary
-from frametree.tree.measurement import Measurement
+from frametree.tree.measurement import PairMeasurement
 from frametree.tree.rules import Condition, Rule
 from frametree.tree.words.wording import Wording
 
@@ -98,18 +98,16 @@ def _decision(rule: Rule) -> Label:
 
 
 def comparison(
-    old: View, new: View, measured: Mapping[Hashable, Measurement], remarks: Sequence[str] = ()
+    old: View, new: View, measured: PairMeasurement, remarks: Sequence[str] = ()
 ) -> Comparison:
-    """`measured` has the old rules' rows within each new rule. The trees are on common ground."""
+    """The two trees must be on common ground."""
+    old_rules, new_rules = ({rule.number: rule for rule in view.rules} for view in (old, new))
     overlaps = [
-        _Overlap(was, now, found.all_rows(was.number), found.by_rule[was.number])
-        for now in new.rules
-        if (found := measured.get(now.number))
-        for was in old.rules
-        if found.all_rows(was.number).rows
+        _Overlap(old_rules[pair[0]], new_rules[pair[1]], measured.all_rows(pair), outcomes)
+        for pair, outcomes in sorted(measured.known.items())
     ]
-    before = Period(old, reduce(add, measured.values()))
-    after = Period(new, _by_new_rule(new, measured))
+    before = Period(old, measured.of_tree(0, old_rules))
+    after = Period(new, measured.of_tree(1, new_rules))
     everything = before.all_rows.overall
     changed = [overlap for overlap in overlaps if overlap.is_changed]
     rows_changed = sum(overlap.all_rows.rows for overlap in changed)
@@ -144,20 +142,6 @@ def comparison(
         groups=groups,
         _contents=Contents(alerts, findings, ("Before", "After"), scores, tables),
         _sides={"After": after, "Before": before},
-    )
-
-
-def _by_new_rule(new: View, measured: Mapping[Hashable, Measurement]) -> Measurement:
-    def total(rule: int, part: Callable[[Measurement], Mapping[int, Summary]]) -> Summary:
-        if rule in measured:
-            return reduce(add, part(measured[rule]).values())
-        return next(iter(part(next(iter(measured.values()))).values())).emptied()
-
-    return Measurement(
-        by_rule={rule: total(rule, lambda found: found.by_rule) for rule in new.tree.leaves},
-        missing={},
-        unnamed={},
-        unknown={rule: total(rule, lambda found: found.unknown) for rule in new.tree.leaves},
     )
 
 
