@@ -81,7 +81,9 @@ def is_binned_by_size(column: Column, plan: Plan) -> bool:
 def may_number_rows(column: Column, plan: Plan) -> bool:
     """Whether the column is to be left out if its values all differ."""
     is_whole = column.kind in (Kind.INTEGER, Kind.DECIMAL) and not column.scale
-    if not is_whole or plan.tree is not None or column.name in plan.insisted_on:
+    if not is_whole or column.name in plan.insisted_on:
+        return False
+    if plan.tree is not None and any(used.name == column.name for used in plan.tree.used_columns):
         return False
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+", column.name)
     is_named_so = _ROW_NUMBER_NAME.fullmatch("_".join(words).lower()) is not None

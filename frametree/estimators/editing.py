@@ -121,7 +121,7 @@ class Editing(Training):
     def _editor(self, rows: Labelled) -> Editor:
         model = self._fitted()
         features = list(model.tree.column_named)
-        plan = plan_of(model.parameters, features, rows.roles)
+        plan = plan_of(model.parameters, features, rows.roles, rows.features_are_chosen)
         return Editor(rows.source, plan, settings_of(model.parameters, features))
 
     def _recounted(self, data: Any) -> tuple[Editor, Tree]:

@@ -34,7 +34,15 @@ from frametree.tree.routing.rows import leaf_values
 from frametree.tree.target import Target
 
 # These mean the same here, and bound any later growth.
-_CARRIED_OVER: Final = ("max_depth", "min_samples_leaf", "min_samples_split", "max_leaf_nodes")
+_CARRIED_OVER: Final = (
+    "max_depth",
+    "min_samples_leaf",
+    "min_samples_split",
+    "min_weight_fraction_leaf",
+    "min_impurity_decrease",
+    "max_leaf_nodes",
+    "ccp_alpha",
+)
 _ORIGIN: Final = "These rules and their predictions come from a scikit-learn tree."
 
 
@@ -195,9 +203,11 @@ def _estimator(fitted: Any, tree: Tree, rows: Labelled) -> FrameTreeClassifier |
     estimator: FrameTreeClassifier | FrameTreeRegressor
     if classes:
         weights = fitted.class_weight
-        estimator = FrameTreeClassifier(**given, criterion=fitted.criterion, class_weight=weights)
+        estimator = FrameTreeClassifier.cart(
+            **given, criterion=fitted.criterion, class_weight=weights
+        )
     else:
-        estimator = FrameTreeRegressor(**given)
+        estimator = FrameTreeRegressor.cart(**given)
     parameters = estimator._checked()
 
     def prediction(index: int) -> Label:

@@ -128,6 +128,15 @@ def test_growth_below_one_rule_leaves_the_others_alone():
     assert "split further" not in str(grown.prune(2).rules())
 
 
+def test_a_row_number_is_split_on_only_by_request():
+    frame = FRAME.sort("y").with_row_index("id")
+    with pytest.warns(FrameTreeWarning, match="'id'"):
+        start = draft(frame)
+        grown = start.split(1, "owner").grow().finish()
+    assert "id" not in {split.column for split in splits(grown) if split}
+    assert splits(grown.edit(frame).split(1, "id").finish()) != splits(grown)
+
+
 def test_growth_that_adds_nothing_says_why():
     with pytest.warns(FrameTreeWarning, match="added no rule, stopped by max_depth"):
         draft(max_depth=1).split(1, "owner").grow()

@@ -66,6 +66,15 @@ def test_a_masked_target_is_missing():
         rules(Y[:, None], np.ma.masked_array(Y, Y))
 
 
+def test_a_pandas_user_is_not_told_to_call_polars():
+    frame = pd.DataFrame({"x": Y, "y": np.where(Y, 1, np.nan)})
+    tree = FrameTreeClassifier().fit(frame.fillna(0), "y")
+    for call in (lambda: rules(frame, "y"), lambda: tree.rules(frame)):
+        with pytest.raises(FrameTreeError, match="'y' is missing") as error:
+            call()
+        assert "drop_nulls" not in str(error.value)
+
+
 def test_pandas_labels_in_another_order_are_refused_with_both_fixes():
     X, y = pd.DataFrame({"x": np.arange(200)}), pd.Series(Y)
     tree = FrameTreeClassifier().fit(X, y)

@@ -3,7 +3,8 @@
 A rule that a change does not divide or join goes on predicting what it did.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from frametree.counting.measuring import measure
@@ -101,13 +102,14 @@ class Editor:
         # A source divides rows only by the categories that the tree knows.
         categorical = [name for name in self.plan.features if tree.column_named[name].categorical]
         if categorical:
-            tree = _as_surveyed(tree, _surveyed(self._prepared(tree, *categorical)))
-        source = self._prepared(tree, *self.plan.features)
-        tree = _as_surveyed(tree, _surveyed(source))
-        learner = ContinuingLearner(
-            source, tree.target, self.settings, base=tree, rules=frozenset(rules)
-        )
-        subtrees, columns = learner.subtrees()
+            with self._prepared(tree, categorical) as source:
+                tree = _as_surveyed(tree, _surveyed(source))
+        with self._prepared(tree, self.plan.features) as source:
+            tree = _as_surveyed(tree, _surveyed(source))
+            learner = ContinuingLearner(
+                source, tree.target, self.settings, base=tree, rules=frozenset(rules)
+            )
+            subtrees, columns = learner.subtrees()
         after = self.counted(continued(_as_surveyed(tree, columns), subtrees, first_new_rule))
         predictions = standing_predictions(tree)
         for rule, nodes in subtrees.items():
@@ -115,8 +117,16 @@ class Editor:
                 del predictions[rule]
         return keeping(after, predictions)
 
-    def _prepared(self, tree: Tree | None, *names: str) -> CountSource:
-        return self.rows.prepare(replace(self.plan, features=names, tree=tree))
+    @contextmanager
+    def _prepared(
+        self, tree: Tree | None, names: Sequence[str], by_request: bool = False
+    ) -> Iterator[CountSource]:
+        """Some columns, surveyed. One that is split `by_request` may even be a row number."""
+        plan = replace(self.plan, features=tuple(names), tree=tree)
+        if by_request:
+            plan = replace(plan, insisted_on=frozenset(names))
+        with closing(self.rows):
+            yield self.rows.prepare(plan)
 
     def _column(self, tree: Tree, name: str) -> Column:
         """Any column of the rows. A tree knows the values only of those that it tests."""
@@ -129,16 +139,16 @@ class Editor:
         known = tree.column_named.get(name)
         if known is not None and name in tested_by_value(tree):
             return known
-        source = self._prepared(None if known is None else tree, name)
-        (found,) = start_of(source, tree, Settings(self.settings.criterion)).columns([name])
+        with self._prepared(None if known is None else tree, [name], by_request=True) as source:
+            (found,) = start_of(source, tree, Settings(self.settings.criterion)).columns([name])
         if known is None:
             return found
         return _with_values(known, found)
 
     def _best_split(self, tree: Tree, rule: int, column: Column) -> tuple[Column, Split]:
-        source = self._prepared(tree, column.name)
         no_limits = Settings(self.settings.criterion, exact=self.plan.exact)
-        choices, _ = best_by_column(source, tree, no_limits, rule)
+        with self._prepared(tree, [column.name], by_request=True) as source:
+            choices, _ = best_by_column(source, tree, no_limits, rule)
         if not choices:
             raise ParameterError(
                 f"Column {column.name!r} has no two values, or none of its cuts=, that could "
