@@ -1,5 +1,7 @@
 """`compare` equals a row-by-row count, whatever the two trees and wherever the rows are."""
 
+import random
+
 import numpy as np
 import openpyxl
 import polars as pl
@@ -8,6 +10,10 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 from frametree import FrameTreeClassifier, FrameTreeRegressor, ParameterError
+from frametree.frames.columns import Column, Kind
+from frametree.reports.monitoring.common_ground import intersection
+from frametree.tree.rules import Condition
+from frametree.tree.splits import InSet, IsMissing, Threshold
 from tests.counting.sources import few_valued
 
 ACTIONS = {"actions": {"Decline": 0.1, "Refer": 0.25}, "otherwise": "Approve", "by": "share"}
@@ -145,3 +151,46 @@ def test_trees_for_other_targets_are_refused(credit):
     ):
         with pytest.raises(ParameterError, match=message):
             status.compare(other, credit)
+
+
+def test_trees_that_decide_nothing_yet_are_told_to(credit):
+    tree = FrameTreeClassifier(min_samples_leaf=0.25, max_depth=1).fit(credit, "Status")
+    assert set(tree.predict(credit)) == {"good"}
+    assert "Call decide on both" in " ".join(tree.compare(tree, credit).notes)
+
+
+def accepts(condition, value):
+    if value is None:
+        return condition.accepts_missing
+    return (
+        condition.accepts_values
+        and (condition.above is None or value > condition.above)
+        and (condition.up_to is None or value <= condition.up_to)
+        and (condition.only is None or value in condition.only)
+        and value not in condition.excluded
+    )
+
+
+@pytest.mark.parametrize("categorical", [False, True])
+def test_two_conditions_made_one_accept_what_both_did(categorical):
+    rng = random.Random(0)
+
+    def some_condition():
+        levels = tuple(sorted(rng.sample(range(8), 6))) if categorical else ()
+        condition = Condition(Column("x", Kind.INTEGER, categorical=categorical, levels=levels))
+        for _ in range(rng.randint(1, 3)):
+            missing_left = rng.random() < 0.5
+            if rng.random() < 0.1:
+                split = IsMissing("x")
+            elif categorical:
+                split = InSet("x", frozenset(rng.sample(levels, 3)), missing_left)
+            else:
+                split = Threshold("x", rng.randrange(8), missing_left)
+            condition = condition.narrowed(split, left=rng.random() < 0.5)
+        return condition
+
+    for _ in range(500):
+        first, second = some_condition(), some_condition()
+        both = intersection(first, second)
+        for value in (None, *range(9)):
+            assert accepts(both, value) == (accepts(first, value) and accepts(second, value))

@@ -23,7 +23,9 @@ from frametree.reports.plots.canvas import (
     text_style,
 )
 from frametree.reports.rules.figures import Figures, pick
-from frametree.reports.rules.scores import Scorer, outcome_scorers, share_of_action
+from frametree.reports.rules.flagging import share_of_action
+from frametree.reports.rules.scorer import Scorer
+from frametree.reports.rules.scores import outcome_scorers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

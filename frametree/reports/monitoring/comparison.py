@@ -16,7 +16,8 @@ from frametree.reports.monitoring.document import Contents, Document
 from frametree.reports.monitoring.period import Period
 from frametree.reports.plots.gains import plot_gains
 from frametree.reports.rules.figures import Figures, known, pick
-from frametree.reports.rules.scores import Score, outcome_scorers, volume_scorers
+from frametree.reports.rules.scorer import Score
+from frametree.reports.rules.scores import outcome_scorers, volume_scorers
 from frametree.reports.rules.totals import (
     NamedFields,
     Totals,
@@ -128,6 +129,10 @@ def comparison(
         title = f"{new.tree.vocabulary.title}: {title}"
     alerts = list(dict.fromkeys([*old.warnings, *new.warnings]))
     findings = [*remarks, *before.outcome_notes, *new.weight_notes]
+    if old.is_undecided and new.is_undecided and not remarks:
+        findings.append(
+            "Each tree gives every row one prediction. Call decide on both to compare actions."
+        )
     scores = _scores(before, after)
     return Comparison(
         title,

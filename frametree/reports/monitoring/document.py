@@ -14,7 +14,7 @@ from frametree.reports.formats.display import Report
 from frametree.reports.formats.fields import ReportTable
 from frametree.reports.formats.markup import render
 from frametree.reports.plots.canvas import as_png
-from frametree.reports.rules.scores import Score, score_table
+from frametree.reports.rules.scorer import Score, score_table
 from frametree.reports.workbook.sheets import ALERT, Sheets, TableLayout
 from frametree.reports.workbook.text_sheet import TextSheet
 from frametree.reports.workbook.writing import MOST_CELLS

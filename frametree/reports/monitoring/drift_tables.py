@@ -11,7 +11,8 @@ from frametree.reports.formats.fields import COUNT, PERCENT, SERIAL, Field, Repo
 from frametree.reports.monitoring.period import Period
 from frametree.reports.rules.figures import Figures, known, pick
 from frametree.reports.rules.scorecard import CONDITIONS, RULE, check_field
-from frametree.reports.rules.scores import THREE_DECIMALS, outcome_scorers, volume_scorers
+from frametree.reports.rules.scorer import THREE_DECIMALS
+from frametree.reports.rules.scores import outcome_scorers, volume_scorers
 from frametree.reports.rules.totals import (
     NamedFields,
     Totals,

@@ -16,7 +16,7 @@ from scipy import special
 
 from frametree.reports.formats.fields import PERCENT
 from frametree.reports.rules.figures import Figures, HoldoutCheck, check_holdout
-from frametree.reports.rules.scores import THREE_DECIMALS
+from frametree.reports.rules.scorer import THREE_DECIMALS
 from frametree.reports.rules.view import View, counted
 from frametree.targets.inference import FEWEST_ROWS, Floats, p_values_of_rates
 from frametree.targets.summary import Summary

@@ -1,63 +1,27 @@
 """How well a tree does on some tables, in the figures that suit its target and its decisions."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Final
+from collections.abc import Iterator
 
 import numpy as np
 
-from frametree.reports.formats.fields import COUNT, PERCENT, RATIO, Field, NumberStyle, amount_style
+from frametree.reports.formats.fields import COUNT, PERCENT, RATIO, amount_style
 from frametree.reports.rules.figures import Figures
-from frametree.reports.rules.totals import amount_styles, unit_suffix
+from frametree.reports.rules.flagging import (
+    catch_scorers,
+    caught_scorer,
+    flagged_rules,
+    share_scorers,
+)
+from frametree.reports.rules.scorer import THREE_DECIMALS, Scorer
 from frametree.reports.rules.view import View
 from frametree.targets.families import Classes, Poisson, SquaredError
-from frametree.targets.inference import Flags, Floats, ratio
-from frametree.tree.words.phrases import either
-
-THREE_DECIMALS: Final = NumberStyle("z.3f", "0.000")
-_WRITTEN: Final = NumberStyle("s", "@")  # Numbers of several styles, already as text.
-
-
-@dataclass(frozen=True, slots=True)
-class Score:
-    key: str  # Its column's name in a frame.
-    name: str
-    meaning: str
-    style: NumberStyle
-    values: list[float | None]  # One for each table. None: it cannot be worked out there.
-
-
-@dataclass(frozen=True, slots=True)
-class Scorer:
-    """A score, and how it is worked out from the figures of a view's rules."""
-
-    key: str
-    name: str
-    meaning: str
-    style: NumberStyle
-    of: Callable[[Figures], float | Floats]
-
-    def on(self, tables: Sequence[Figures | None]) -> Score:
-        values = [self._value(table) for table in tables]
-        return Score(self.key, self.name, self.meaning, self.style, values)
-
-    def _value(self, table: Figures | None) -> float | None:
-        if table is None or not table.overall.rows:
-            return None
-        value = np.asarray(self.of(table)).item()
-        return None if value != value else value
+from frametree.targets.inference import Floats, ratio
 
 
 def volume_scorers(view: View) -> Iterator[Scorer]:
     """The scores that need no outcome."""
     yield Scorer("rows", "Rows", "", COUNT, lambda table: table.overall.rows)
-    for action in view.tree.actions:
-        yield share_of_action(view, action)
-    if (flagged := _flagged(view)) is not None:
-        actions = view.tree.actions
-        given = f"get {either(actions[:-1])}" if actions else f"are called {view.figure.subject}"
-        meaning = f"The share of rows that {given}."
-        yield Scorer("flagged", "Flagged", meaning, PERCENT, lambda t: t.shares[flagged].sum())
+    yield from share_scorers(view)
 
 
 def outcome_scorers(view: View) -> Iterator[Scorer]:
@@ -78,33 +42,17 @@ def outcome_scorers(view: View) -> Iterator[Scorer]:
             yield from _number_scorers(view)
 
 
-def score_table(scores: Sequence[Score], headings: Sequence[str]) -> list[Field]:
-    """A line for each score, with a column for each table."""
-    figures = [
-        Field(heading, [score.style.show(score.values[position]) for score in scores], _WRITTEN)
-        for position, heading in enumerate(headings)
-    ]
-    names = Field("Score", [score.name for score in scores])
-    return [names, *figures, Field("Meaning", [score.meaning for score in scores])]
-
-
-def share_of_action(view: View, action: str) -> Scorer:
-    given = np.array([rule.leaf.action == action for rule in view.rules])
-    meaning = "The share of rows that get this action."
-    return Scorer(f"share_{action}", action, meaning, PERCENT, lambda t: t.shares[given].sum())
-
-
 def _class_scorers(view: View, family: Classes) -> Iterator[Scorer]:
     """Accuracy takes all mistakes to be alike, so costs and actions put it out of place."""
     called = np.array([view.tree.target.index(rule.prediction) for rule in view.rules])
-    flagged = _flagged(view)
+    flagged = flagged_rules(view)
     if flagged is not None and len(view.classes) == 2:
         called = np.where(flagged, view.risk, 1 - view.risk)
 
     if family.prices:
         yield from _cost_scorers(view, family, called)
     if flagged is not None:
-        yield from _flag_scorers(view, flagged)
+        yield from catch_scorers(view, flagged)
     elif not family.prices:
         yield from _accuracy_scorers(view, called)
     if view.figure.has_one_scale:
@@ -161,49 +109,6 @@ def _cost_scorers(view: View, family: Classes, called: np.ndarray) -> Iterator[S
     )
 
 
-def _flag_scorers(view: View, flagged: Flags) -> Iterator[Scorer]:
-    risk, event = view.risk, view.class_name(view.risk)
-    others = view.class_name(1 - risk) if len(view.classes) == 2 else "of another class"
-
-    def wrongly_flagged(table: Figures) -> Floats:
-        innocent = table.weights - table.totals[:, risk]
-        return ratio(innocent[flagged].sum(), innocent.sum())
-
-    yield _caught(view, flagged, f"Of the rows that were {event}, the share that is flagged.")
-    yield Scorer(
-        "wrongly_flagged",
-        "Wrongly flagged",
-        f"Of the rows that were {others}, the share that is flagged.",
-        PERCENT,
-        wrongly_flagged,
-    )
-
-    def flagged_parts(key: str, name: str, style: NumberStyle, by_class: Callable) -> list[Scorer]:
-        def caught(table: Figures) -> float:
-            return by_class(table)[flagged, risk].sum()
-
-        def mistaken(table: Figures) -> float:
-            return np.delete(by_class(table)[flagged], risk, axis=1).sum()
-
-        return [
-            Scorer(f"{key}_caught", f"{name} caught", f"Flagged, and {event}.", style, caught),
-            Scorer(
-                f"{key}_wrongly_flagged",
-                f"{name} wrongly flagged",
-                f"Flagged, but {others}.",
-                style,
-                mistaken,
-            ),
-        ]
-
-    yield from flagged_parts("rows", "Rows", COUNT, lambda table: table.class_rows)
-    for place, (amount, style) in enumerate(amount_styles(view).items()):
-        name = view.wording.names.get(amount, amount) + unit_suffix(view, amount)
-        yield from flagged_parts(
-            f"total_{amount}", name, style, lambda table, at=place: table.amounts[:, at]
-        )
-
-
 def _number_scorers(view: View) -> Iterator[Scorer]:
     predictions = [float(rule.prediction) for rule in view.rules]
 
@@ -252,27 +157,10 @@ def _count_scorers(view: View) -> Iterator[Scorer]:
 
 
 def _share_of_total_caught(view: View) -> Iterator[Scorer]:
-    flagged = _flagged(view)
+    flagged = flagged_rules(view)
     if flagged is not None and view.training.has_ratios:
-        yield _caught(view, flagged, f"The share of all {view.figure.subject} in the flagged rows.")
-
-
-def _caught(view: View, flagged: Flags, meaning: str) -> Scorer:
-    def share(table: Figures) -> Floats:
-        totals = table.totals[:, view.risk]
-        return ratio(totals[flagged].sum(), totals.sum())
-
-    return Scorer("caught", "Caught", meaning, PERCENT, share)
-
-
-def _flagged(view: View) -> Flags | None:
-    """The rules that get any action but the last or, by costs, that predict the class at risk."""
-    actions = view.tree.actions
-    if len(actions) > 1:
-        return np.array([rule.leaf.action != actions[-1] for rule in view.rules])
-    if view.tree.target.prices and view.figure.has_one_scale:
-        return np.array([rule.prediction == view.classes[view.risk] for rule in view.rules])
-    return None
+        meaning = f"The share of all {view.figure.subject} in the flagged rows."
+        yield caught_scorer(view, flagged, meaning)
 
 
 def _chance_of_ranking_above(view: View, firsts: Floats, seconds: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 from frametree.reports.formats.fields import Field
 from frametree.reports.rules.scorecard import Scorecard
-from frametree.reports.rules.scores import Score, outcome_scorers, score_table, volume_scorers
+from frametree.reports.rules.scorer import Score, score_table
+from frametree.reports.rules.scores import outcome_scorers, volume_scorers
 
 
 def score_columns(card: Scorecard) -> list[str]:

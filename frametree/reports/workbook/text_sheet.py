@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Final
 
 from frametree.reports.formats.fields import Field
-from frametree.reports.rules.scores import Score
+from frametree.reports.rules.scorer import Score
 from frametree.reports.workbook.sheets import (
     FONT_SIZE,
     HEADING,
