@@ -93,29 +93,33 @@ def untuned(X, y, folds, numeric):
     return (FrameTreeRegressor if numeric else FrameTreeClassifier)().fit(X, y)
 
 
+def skill(model, X, y, training_y):
+    base = as_amounts(training_y, model).mean(axis=0)
+    return 1 - squared_error(model, X, y) / ((as_amounts(y, model) - base) ** 2).sum()
+
+
 def skill_and_rules(fit, X, y, numeric, seed):
     folds = (KFold if numeric else StratifiedKFold)(3, shuffle=True, random_state=seed)
     found = []
     for training, testing in folds.split(X, y):
         model = fit(X.iloc[training], y[training], folds, numeric)
-        base = as_amounts(y[training], model).mean(axis=0)
-        worst = ((as_amounts(y[testing], model) - base) ** 2).sum()
-        skill = 1 - squared_error(model, X.iloc[testing], y[testing]) / worst
-        found.append((skill, model.get_n_leaves()))
+        found.append((skill(model, X.iloc[testing], y[testing], y[training]), model.get_n_leaves()))
     return np.mean(found, axis=0)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="shuffles the folds")
-    seed = parser.parse_args().seed
+    parser.add_argument("--seeds", type=int, default=5, help="ways to shuffle the folds")
+    seeds = range(parser.parse_args().seeds)
     warnings.simplefilter("ignore", FrameTreeWarning)
     for group, tables in GROUPS.items():
-        numeric, rows = "regression" in group, []
+        numeric = "regression" in group
+        rows = []
         for description in tables:
             X, y = load(description)
-            ours = skill_and_rules(untuned, X, y, numeric, seed)
-            theirs = skill_and_rules(tuned_peer, pd.get_dummies(X, dtype=float), y, numeric, seed)
+            ours = np.mean([skill_and_rules(untuned, X, y, numeric, s) for s in seeds], axis=0)
+            X = pd.get_dummies(X, dtype=float)
+            theirs = np.mean([skill_and_rules(tuned_peer, X, y, numeric, s) for s in seeds], axis=0)
             rows.append([description.split()[1], ours[0], theirs[0], ours[1], theirs[1]])
         means = np.mean([row[1:] for row in rows], axis=0)
         headings = [group, "skill", "scikit-learn's", "rules", "scikit-learn's"]

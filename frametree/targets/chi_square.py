@@ -59,7 +59,8 @@ def of_counts(layout: NumericSums, sides: Sides) -> np.ndarray:
     """The fall in Poisson deviance over the dispersion that is left: a quasi-likelihood F test.
 
     The dispersion is Pearson's (McCullagh and Nelder, 1989), so counts that come in clusters are
-    allowed for. As for means, a side with more spread than the rest is held to its own.
+    allowed for. If each row has a risk of its own, its variance grows with the square of its
+    exposure, as the test of means assumes. So the stricter of the two is taken.
     """
     centres = sides.node_centres[sides.nodes]
     rates = layout.means(sides.whole)[0] + centres
@@ -70,8 +71,8 @@ def of_counts(layout: NumericSums, sides: Sides) -> np.ndarray:
     within = np.maximum(squared_error - between, squared_error * (1 - _MOST_EXPLAINED))
     freedom = np.maximum(sides.whole[ROWS] - 2, 1)
     deviance = 2 * np.maximum(half_deviance_removed(layout, sides.left, sides.whole, centres), 0)
-    with_even_spread = _from_squared_t(deviance / (within / rates / freedom), freedom)
-    return np.minimum(with_even_spread, _with_uneven_spread(layout, sides))
+    as_counts = _from_squared_t(deviance / (within / rates / freedom), freedom)
+    return np.minimum(as_counts, of_means(layout, sides))
 
 
 def _from_squared_t(squared_t: np.ndarray, freedom: np.ndarray) -> np.ndarray:
@@ -85,20 +86,28 @@ def _with_uneven_spread(layout: NumericSums, sides: Sides) -> np.ndarray:
     weights = both[layout.weight_stat]
     squared_weights = both[layout.squared_weight_stat]
     freedoms = np.maximum(weights**2 / squared_weights - 1, 1)
+    means = layout.means(both)[0]
     squares = layout.squared_residuals(both)
+    pooled = squares.sum(axis=0) / squared_weights.sum(axis=0)
+
+    # Where the target is skewed, a side whose mean is out along the tail has more spread for that
+    # reason alone: the variance grows by k3 / k2 for each unit. The tails' test allows for that.
+    second, third, _ = layout.residual_moments(sides.node_sums)[:, 0, sides.nodes]
+    usual_weight = squared_weights.sum(axis=0) / weights.sum(axis=0)
+    slope = third / np.maximum(second, _TINY) / usual_weight
+    with_the_mean = squared_weights * np.maximum(slope * (means - layout.means(sides.whole)[0]), 0)
+    squares = np.maximum(squares - with_the_mean, 0)
 
     # The variance of the step between the means: from each side's own residuals, and from all.
     own = squares / weights**2 * (freedoms + 1) / freedoms
     variance = np.maximum(own.sum(axis=0), _TINY)
-    pooled = squares.sum(axis=0) / squared_weights.sum(axis=0)
     pooled *= (squared_weights / weights**2).sum(axis=0)
 
     # Satterthwaite's degrees of freedom (1946), for only the part that is beyond the pooled
     # variance. So a small side whose spread is like the rest's loses no power.
     beyond = np.maximum(1 - pooled / variance, 1e-6)
     freedom = 1 / np.maximum(((own / variance * beyond) ** 2 / freedoms).sum(axis=0), 1e-12)
-    left_mean, right_mean = layout.means(both)[0]
-    statistic = _from_squared_t((left_mean - right_mean) ** 2 / variance, freedom)
+    statistic = _from_squared_t((means[0] - means[1]) ** 2 / variance, freedom)
     return np.where(variance > pooled, statistic, np.inf)
 
 
@@ -124,9 +133,13 @@ def _squared_scores(layout: SumLayout, sides: Sides, classes: slice) -> np.ndarr
     # One row moves the excess the more, the less even the sides are. Only a jump in the direction
     # of the excess could explain it.
     imbalance = 1 - 2 * share
-    along = np.maximum(one_way_jump * imbalance * np.sign(excess), 0)
-    jump = np.sqrt(along**2 + two_way_square * imbalance**2)
-    return excess**2 / variance * _bennett_factor(jump * np.abs(excess) / variance)
+    along = one_way_jump * imbalance * np.sign(excess)
+    jump = np.sqrt(np.maximum(along, 0) ** 2 + two_way_square * imbalance**2)
+    reach_of_a_unit = np.abs(excess) / variance
+    # Against the jumps the tail is lighter than a normal one. This is the first term of Bennett's
+    # factor there, which understates that for counts and for amounts alike.
+    lighter = 1 + np.clip(-along * reach_of_a_unit, 0, 1) / 3
+    return excess**2 / variance * _bennett_factor(jump * reach_of_a_unit) * lighter
 
 
 def _bennett_factor(reach: np.ndarray) -> np.ndarray:

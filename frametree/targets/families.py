@@ -139,7 +139,7 @@ class SquaredError(TargetFamily):
     """A number, predicted by its mean."""
 
     score_name = "r2"
-    worthwhile_gain = 0.0005
+    worthwhile_gain = 0.0003
     inference: ClassVar[Inference] = MeanInference()
 
     def sum_layout(self, weighted: bool) -> NumericSums:

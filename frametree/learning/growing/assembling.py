@@ -11,7 +11,7 @@ from frametree.tree.model import Node, Stop
 def assemble(search: SplitSearch, growth: Growth, roots: list[int]) -> list[list[Node]]:
     """The nodes at and below each root, in pre-order. The leaves' numbers are merely distinct."""
     summaries, stops = _settle_ends(search, NodeBatch.joined(growth.ends))
-    stops |= growth.stops
+    stops = {**growth.stops, **stops}
     layout = search.counter.layout
     for path in sorted(growth.splits, reverse=True):  # Children before their parents.
         if layout.whole_numbers:  # Straight from the counts, so that a rate is rounded only once.

@@ -1,6 +1,7 @@
 """Making the children of nodes that have been given their splits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Final
 
 import numpy as np
@@ -16,18 +17,25 @@ from frametree.targets.sums import ROWS, SumLayout
 _LEAST_MASS_TO_SUBTRACT: Final = 1e-6
 
 
-def divide(
+def divide_counted(
     search: SplitSearch, parents: CountedNodes, candidates: Sequence[SplitCandidate]
 ) -> NodeBatch:
-    """The left child and then the right child of each parent, not yet counted."""
+    """As `divide`, with the larger child of each pair ready to be counted by subtraction."""
+    children = divide(search, parents.nodes, candidates)
+    return replace(children, remainders=_remainders(search, parents, candidates, children))
+
+
+def divide(
+    search: SplitSearch, nodes: NodeBatch, candidates: Sequence[SplitCandidate]
+) -> NodeBatch:
+    """The left child and then the right child of each node, not yet counted."""
     layout = search.counter.layout
-    nodes = parents.nodes
     stats = _sides(candidates)
     parent_centres = nodes.centres.repeat(2)
     centres = layout.own_centres(stats, parent_centres)
     depths = nodes.depths.repeat(2) + 1
-    is_open = search.limits.may_search(depths, stats[ROWS], layout.purity_of_stats(stats))
-    regions = _regions(search, nodes, candidates, is_open)
+    goes_on = search.limits.may_search(depths, stats[ROWS], layout.purity_of_stats(stats))
+    regions = _regions(search, nodes, candidates, goes_on)
     return NodeBatch(
         paths=[child for path in nodes.paths for child in children_of(path)],
         regions=regions,
@@ -35,8 +43,14 @@ def divide(
         centres=centres,
         stats=layout.recentred(stats, parent_centres, centres),
         mean_bounds=_mean_bounds(search, nodes, candidates),
-        remainders=_remainders(search, parents, candidates, regions, centres, is_open),
+        remainders=[None] * len(regions),
     )
+
+
+def is_open(search: SplitSearch, nodes: NodeBatch) -> np.ndarray:
+    """Whether each node may be searched, as far as can be told before it is counted."""
+    purity = search.counter.layout.purity_of_stats(nodes.stats)
+    return search.limits.may_search(nodes.depths, nodes.rows, purity)
 
 
 def _sides(candidates: Sequence[SplitCandidate]) -> np.ndarray:
@@ -51,10 +65,10 @@ def side_means(
 
 
 def _regions(
-    search: SplitSearch, nodes: NodeBatch, candidates: Sequence[SplitCandidate], is_open: np.ndarray
+    search: SplitSearch, nodes: NodeBatch, candidates: Sequence[SplitCandidate], goes_on: np.ndarray
 ) -> list[Region]:
     """Two leaves whose stats are their whole sums are never counted, and keep their parent's."""
-    is_needed = is_open.reshape(-1, 2).any(axis=1) | (not search.counter.layout.whole_numbers)
+    is_needed = goes_on.reshape(-1, 2).any(axis=1) | (not search.counter.layout.whole_numbers)
     needed = np.flatnonzero(is_needed).tolist()
     splits = [(nodes.regions[parent], candidates[parent].split) for parent in needed]
     sides = dict(zip(needed, search.counter.source.divide(splits), strict=True))
@@ -83,9 +97,7 @@ def _remainders(
     search: SplitSearch,
     parents: CountedNodes,
     candidates: Sequence[SplitCandidate],
-    regions: Sequence[Region],
-    centres: np.ndarray,
-    is_open: np.ndarray,
+    children: NodeBatch,
 ) -> list[Remainder | None]:
     """The larger child of a pair is its parent less the smaller, so only that one is counted."""
     counter = search.counter
@@ -95,18 +107,20 @@ def _remainders(
     larger = np.where(right_is_larger, lefts + 1, lefts)
     smaller = np.where(right_is_larger, lefts, lefts + 1)
 
-    is_subtracted = is_open[larger] & (rows.max(axis=1) > counter.rows_worth_subtracting)
+    is_subtracted = is_open(search, children)[larger] & (
+        rows.max(axis=1) > counter.rows_worth_subtracting
+    )
     if counter.layout.has_deviations:
         masses = search.impurity.masses(parents.sums, parents.nodes.centres)
         gains = np.array([each.gain for each in candidates])
         is_subtracted &= gains <= masses * (1 - _LEAST_MASS_TO_SUBTRACT)
 
-    remainders: list[Remainder | None] = [None] * len(regions)
+    remainders: list[Remainder | None] = [None] * len(children)
     for parent in is_subtracted.nonzero()[0].tolist():
         remainders[larger[parent]] = Remainder(
             parents.histograms[:, parent],
             parents.nodes.centres.item(parent),
-            regions[smaller[parent]],
-            centres.item(smaller[parent]),
+            children.regions[smaller[parent]],
+            children.centres.item(smaller[parent]),
         )
     return remainders

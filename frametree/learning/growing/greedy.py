@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from frametree.learning.growing import lookahead
-from frametree.learning.growing.dividing import divide
+from frametree.learning.growing.dividing import divide_counted, is_open
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import CountedNodes, NodeBatch, children_of, count, parent_of
 from frametree.learning.scans import ScanCosts
@@ -68,8 +68,7 @@ def grow(
         if not children:
             break
         level = NodeBatch.joined(children)
-        purity = search.counter.layout.purity_of_stats(level.stats)
-        goes_on = search.limits.may_search(level.depths, level.rows, purity)
+        goes_on = is_open(search, level)
         kept: Collection[int] = splits
         if budget is not None:
             kept, beyond = _best_first(splits, start.nodes.paths, budget)
@@ -124,13 +123,13 @@ def _split_batch(search: SplitSearch, counted: CountedNodes) -> _Step:
     nodes = counted.nodes
     # Counting may have shown that a node is pure.
     purity = search.counter.layout.purity(counted.sums)
-    is_open = search.limits.may_search(nodes.depths, nodes.rows, purity)
+    is_searched = search.limits.may_search(nodes.depths, nodes.rows, purity)
     splits: dict[int, SplitCandidate] = {}
     stops: dict[int, Stop] = {}
     turned_down = []
-    if is_open.any():
-        found = search.best_splits(counted.take(is_open))
-        for node, best in zip(is_open.nonzero()[0].tolist(), found, strict=True):
+    if is_searched.any():
+        found = search.best_splits(counted.take(is_searched))
+        for node, best in zip(is_searched.nonzero()[0].tolist(), found, strict=True):
             if isinstance(best, Stop):
                 stops[nodes.paths[node]] = best
             elif best.limit is None:
@@ -149,7 +148,7 @@ def _split_batch(search: SplitSearch, counted: CountedNodes) -> _Step:
     children = []
     if splits:
         candidates = [splits[path] for path in nodes.paths if path in splits]
-        children = [divide(search, counted.take(is_split), candidates)]
+        children = [divide_counted(search, counted.take(is_split), candidates)]
     return _Step(splits, stops, on_trial, [nodes.take(~is_split)], children)
 
 

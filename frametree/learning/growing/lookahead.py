@@ -27,11 +27,11 @@ _LOWEST_THRESHOLD: Final = -1e308  # SQL has no literal for minus infinity.
 def first_of_pairs(search: SplitSearch, counted: CountedNodes) -> dict[int, SplitCandidate]:
     """By path, the first split of a pair, for each node that has one."""
     counted = counted.take(counted.nodes.depths + 2 <= search.limits.depth)
-    searches = 2 * len(search.counter.survey.bins)  # Each half of each probe.
-    halves = _most_promising_halves(search, counted, searches)
+    search = search.one_of(2 * len(search.counter.survey.bins))  # Each half of each probe.
+    halves = _most_promising_halves(search, counted)
     if not halves:
         return {}
-    found = search.best_splits(CountedNodes.joined(list(halves.values())), searches)
+    found = search.best_splits(CountedNodes.joined(list(halves.values())))
     candidates = {
         node: best
         for node, best in zip(halves, found, strict=True)
@@ -46,9 +46,7 @@ def most_scans(costs: ScanCosts) -> int:
     return costs.columns * for_a_probe + costs.to_score + costs.to_refine + costs.to_count
 
 
-def _most_promising_halves(
-    search: SplitSearch, counted: CountedNodes, searches: int
-) -> dict[int, CountedNodes]:
+def _most_promising_halves(search: SplitSearch, counted: CountedNodes) -> dict[int, CountedNodes]:
     """For each node that has one, the half of a probe whose passing split gains most."""
     survey = search.counter.survey
     leaders: dict[int, CountedNodes] = {}
@@ -67,7 +65,7 @@ def _most_promising_halves(
         live = search.limits.may_search(depths, halves.nodes.rows, purity).nonzero()[0]
         if not len(live):
             continue
-        found = search.best_splits(halves.take(live), searches, refine=False)
+        found = search.best_splits(halves.take(live), refine=False)
         for half, best in zip(live.tolist(), found, strict=True):
             node = owners.item(half)
             if isinstance(best, Stop) or best.limit is not None:

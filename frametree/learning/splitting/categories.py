@@ -15,6 +15,7 @@ _EVERY_SET_IF_EXACT: Final = 12
 _STATS_AT_ONCE: Final = 1 << 20  # Bounds the memory for those sets.
 _POWER_STEPS: Final = 6  # Enough to order the categories, which needs only a rough direction.
 _STANDS_OUT: Final = 4  # Chi-square: two standard errors from the node's rate.
+_TIE: Final = 1e-9  # Of the target's standard deviation: far above rounding, and below any signal.
 _TINY: Final = 1e-300
 
 
@@ -27,7 +28,9 @@ def with_categories_ordered(
     priors = np.zeros(len(cuts.segments))
     if scorer.limits.settings.significance is not None:
         segments = cuts.has_many_sets.nonzero()[0]
-        priors[segments], is_thin = _credibility(cuts.only(segments), scorer, design_effects)
+        priors[segments], is_thin = _credibility(
+            cuts.only(segments), scorer, design_effects[segments]
+        )
         if is_thin.any():
             cuts = cuts.pooled(cuts.bins_of(segments)[is_thin])
 
@@ -42,7 +45,7 @@ def with_categories_ordered(
     lengths = categories.lengths
     for length in set(lengths[lengths <= _every_set_up_to(scorer)].tolist()):
         _put_best_sets_first(categories, length, scorer, keys)
-    order = np.lexsort((keys, categories.for_each_bin(categories.segments)))
+    order = _sorted_by(keys, categories, scorer)
 
     bins = cuts.bins_of(segments)
     stats = cuts.stats.copy()
@@ -50,6 +53,17 @@ def with_categories_ordered(
     origins = cuts.origins.copy()
     origins[bins] = categories.origins[order]
     return replace(cuts, stats=stats, origins=origins)
+
+
+def _sorted_by(keys: np.ndarray, categories: CandidateCuts, scorer: Scorer) -> np.ndarray:
+    """The order of each segment's categories. Those whose keys tie stay in order of name."""
+    segments = categories.for_each_bin(categories.segments)
+    order = np.lexsort((keys, segments))
+    # Sums of weights are rounded by the order in which the rows came, which must not break a tie.
+    deviations = np.sqrt(scorer.impurity.squared_errors(scorer.counted.sums) / scorer.weights)
+    tolerances = _TIE * deviations[categories.nodes[segments[1:]]]
+    ranks = np.append(0, np.diff(keys[order]) > tolerances).cumsum()
+    return order[np.lexsort((order, ranks, segments))]
 
 
 def _every_set_up_to(scorer: Scorer) -> int:
@@ -89,7 +103,7 @@ def _credibility(
     node_stats = scorer.nodes.stats[:, categories.nodes]
     layout = scorer.layout
     rows = node_stats[layout.weight_stat] ** 2 / node_stats[layout.squared_weight_stat]
-    rows /= design_effects[categories.columns]
+    rows /= design_effects
     priors = prior_weights(
         between=categories.segment_sums(squares),
         squared_error=squared_error,
@@ -127,7 +141,8 @@ def _principal_component(
 
     Cutting that order is the method of Coppersmith, Hong and Hosking (1999).
     """
-    most_varied = categories.segment_sums(excess**2 / weights).argmax(axis=0)
+    by_class = categories.segment_sums(excess**2 / weights)
+    most_varied = (by_class >= by_class.max(axis=0) * (1 - _TIE)).argmax(axis=0)
     direction = np.eye(len(excess))[:, most_varied]
     for _ in range(_POWER_STEPS):
         along = (excess * categories.for_each_bin(direction)).sum(axis=0)

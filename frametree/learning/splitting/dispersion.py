@@ -5,6 +5,7 @@ every test statistic. That factor is the column's *design effect*. A real effect
 few steps, so it hardly shows in the second differences of neighbouring bins' rates. Repeats do.
 """
 
+from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
@@ -26,16 +27,53 @@ _ROUNDS: Final = 6  # Each lets the estimate grow up to `_CAP` times.
 # alone would give 2; neighbouring differences share bins, which about doubles it.
 _VARIANCE: Final = 4.0
 # Standard errors that show repeats: in all the columns together, and in any one of many.
-_SHOWN_BY_ALL: Final = 2.0
+_SHOWN_BY_ALL: Final = 2.5
 _SHOWN_BY_ONE: Final = 2.3
 
 
+@dataclass(frozen=True, eq=False)
+class DesignEffects:
+    """How many rows tell as much about a split as one independent row would."""
+
+    by_column: np.ndarray
+    are_estimated: bool = False
+
+    @classmethod
+    def of(cls, root: CountedNodes, survey: Survey, is_gated: bool) -> "DesignEffects":
+        """Those that the survey found for known groups, or else those that the counts show."""
+        if survey.design_effects is not None:
+            return cls(survey.design_effects)
+        if not is_gated:
+            return cls(np.ones(len(survey.bins)))
+        by_column = _estimate(root, survey)
+        return cls(by_column, are_estimated=bool(by_column.max() > 1))
+
+    def by_segment(self, cuts: CandidateCuts, counted: CountedNodes) -> np.ndarray:
+        """An estimate is lowered in nodes that no longer show it.
+
+        At the root, real effects of other columns can make a column's bins look as rough as repeats
+        do. Those fade once the tree has split on them, and repeats stay.
+        """
+        effects = self.by_column[cuts.columns]
+        if not self.are_estimated:
+            return effects
+        segments, squares = _squared_second_differences(cuts, counted)
+        repeats = effects[segments] > 1
+        nodes = cuts.nodes[segments[repeats]]
+        counts = np.bincount(nodes, minlength=len(counted))
+        still_shown = _capped_means(nodes, (squares / effects[segments])[repeats], counts)
+        is_measured = (counts >= _FEWEST_DIFFERENCES) & (counted.nodes.depths > 0)
+        kept = np.where(is_measured, np.minimum(still_shown, 1), 1)
+        return np.maximum(effects * kept[cuts.nodes], 1)
+
+
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def estimate_design_effects(root: CountedNodes, survey: Survey) -> np.ndarray:
+def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
     """For each column, 1 unless the root's histograms show that it is more."""
     effects = np.ones(len(survey.bins))
     cuts = CandidateCuts.of(root.histograms, survey)
-    columns, squares = _squared_second_differences(cuts, survey.layout.purity(root.sums).item())
+    segments, squares = _squared_second_differences(cuts, root)
+    columns = cuts.columns[segments]
     counts = np.bincount(columns, minlength=len(effects))
     is_measured = counts >= _FEWEST_DIFFERENCES
     if not is_measured.any():
@@ -45,14 +83,11 @@ def estimate_design_effects(root: CountedNodes, survey: Survey) -> np.ndarray:
 
     # The median, so that one column whose values each have a real effect does not mark the rest.
     typical = np.sort(logs)[(len(logs) - 1) // 2]
-    typical_error = (errors**-2).sum() ** -0.5
-    if typical < _SHOWN_BY_ALL * typical_error:
-        typical = typical_error = 0.0
-    is_its_own = np.abs(logs - typical) > _SHOWN_BY_ONE * errors
-    # One standard error more, as too low an estimate does more harm than one as much too high.
-    measured = np.exp(np.where(is_its_own, logs + errors, typical + typical_error))
-    shows_repeats = np.where(is_its_own, logs > _SHOWN_BY_ONE * errors, typical > 0)
-    effects[is_measured] = np.where(shows_repeats, measured, 1)
+    if typical < _SHOWN_BY_ALL * (errors**-2).sum() ** -0.5:
+        typical = 0.0
+    differs = np.abs(logs - typical) > _SHOWN_BY_ONE * errors
+    own = np.where(logs > _SHOWN_BY_ONE * errors, logs, 0)
+    effects[is_measured] = np.exp(np.where(differs, own, typical))
     effects[~is_measured] = _for_unmeasured(effects, survey)
     return effects
 
@@ -60,19 +95,20 @@ def estimate_design_effects(root: CountedNodes, survey: Survey) -> np.ndarray:
 def _for_unmeasured(effects: np.ndarray, survey: Survey) -> float:
     """Flags and categories have too few bins to tell, and are taken to repeat like other columns.
 
-    One column of whole numbers is not enough to go by, since it may hold codes.
+    They get the most that two columns show. One is enough only if it holds floats, since whole
+    numbers may be codes that each have a real effect.
     """
     repeating = (effects > 1).nonzero()[0]
     has_floats = any(survey.bins[column].column.kind is Kind.FLOAT for column in repeating)
     if len(repeating) < 2 and not has_floats:
         return 1.0
-    return float(np.sort(effects[repeating])[(len(repeating) - 1) // 2])
+    return float(np.sort(effects[repeating])[-2:].min())
 
 
 def _squared_second_differences(
-    cuts: CandidateCuts, purity: float
+    cuts: CandidateCuts, counted: CountedNodes
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each three neighbouring bins: their column, and a square whose mean by chance is 1."""
+    """For each three neighbouring bins: their segment, and a square whose mean by chance is 1."""
     layout = cuts.survey.layout
     stats = cuts.stats
     means = layout.means(stats)
@@ -85,14 +121,16 @@ def _squared_second_differences(
     shares = stats[layout.squared_weight_stat] / stats[layout.weight_stat] ** 2
     variances = noise * (shares[:-2] + 4 * shares[1:-1] + shares[2:])
 
-    columns = cuts.for_each_bin(cuts.columns)
-    is_usable = (columns[:-2] == columns[2:]) & ~cuts.survey.unordered[columns[2:]]
+    segments = cuts.for_each_bin(cuts.segments)
+    is_usable = segments[:-2] == segments[2:]
+    segments = segments[2:]
+    is_usable &= ~cuts.survey.unordered[cuts.columns[segments]]
     # Three bins of one class show that the target is smooth there, unless the other classes are
     # too rare to be expected in them.
     has_noise = noise > 0
-    others_expected = together[ROWS] * (1 - purity)
+    others_expected = together[ROWS] * (1 - layout.purity(counted.sums)[cuts.nodes[segments]])
     is_usable &= has_noise | (others_expected >= _EXPECTED)
-    return columns[2:][is_usable], np.where(has_noise, differences / variances, 0)[is_usable]
+    return segments[is_usable], np.where(has_noise, differences / variances, 0)[is_usable]
 
 
 def _capped_means(columns: np.ndarray, squares: np.ndarray, counts: np.ndarray) -> np.ndarray:

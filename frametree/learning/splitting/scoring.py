@@ -28,6 +28,8 @@ class Scorer:
     impurity: Impurity
     limits: Limits
     counted: CountedNodes
+    # By [fewest or most, node]: only cuts with so many rows before them are scored. None: all are.
+    window: np.ndarray | None = None
 
     @property
     def nodes(self) -> NodeBatch:
@@ -57,7 +59,11 @@ class Scorer:
 
     def score(self, cuts: CandidateCuts) -> "Scores":
         before = cuts.cumulative()
-        return Scores(self, cuts, before, *self.gains(cuts, before, cuts.lengths))
+        gains, missing_left = self.gains(cuts, before, cuts.lengths)
+        if self.window is not None:
+            fewest, most = cuts.for_each_bin(self.window[:, cuts.nodes])
+            gains[(before[ROWS] < fewest) | (before[ROWS] > most)] = BARRED
+        return Scores(self, cuts, before, gains, missing_left)
 
     def gains(
         self, cuts: CandidateCuts, before: np.ndarray, lengths: np.ndarray, ordered: bool = True

@@ -12,6 +12,7 @@ from scipy.special import chdtrc, gammaln, log_ndtr
 from frametree.learning.splitting.scoring import Scores
 from frametree.targets.chi_square import Sides
 from frametree.targets.families import TargetFamily
+from frametree.targets.sums import ROWS
 
 _LOG_2: Final = np.log(2)
 _UNDERFLOWING: Final = 1e-290
@@ -33,13 +34,12 @@ class Evidence:
 def weigh_evidence(
     scores: Scores, family: TargetFamily, design_effects: np.ndarray, searches: int
 ) -> Evidence:
-    """`searches` is how many such searches were made, of which this might be the luckiest."""
+    """`design_effects` are by segment. This might be the luckiest of so many `searches`."""
     scorer = scores.scorer
     nodes = scores.cuts.nodes
     whole = scorer.nodes.stats.take(nodes, axis=1)
     sides = Sides(scorer.counted.sums, scorer.nodes.centres, nodes, scores.best_left, whole)
-    design_effect = design_effects[scores.cuts.columns]
-    statistic = family.chi_square(sides, scorer.layout.weighted) / design_effect
+    statistic = family.chi_square(sides, scorer.layout.weighted) / design_effects
     freedom = scorer.degrees_of_freedom[nodes]
     one_cut = log_chi_square_tail(statistic, freedom)
 
@@ -47,7 +47,7 @@ def weigh_evidence(
     one_column = np.minimum(one_cut + log_tries, 0)
     log_p_values = np.minimum(_across_columns(one_column, scores) + np.log(searches), 0)
     # The best of n tries has a chi-square of about 2 log n.
-    return Evidence(log_p_values, 2 * log_tries * design_effect * scores.chi_square_unit)
+    return Evidence(log_p_values, 2 * log_tries * design_effects * scores.chi_square_unit)
 
 
 def log_chi_square_tail(statistic: np.ndarray, freedom: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ def _log_tries(
     """For each segment, the logarithm of how many independent tries its search is worth."""
     cuts = scores.cuts
     leaves_that_fit = scores.node_rows / scores.scorer.limits.leaf_rows
-    log_tries = np.log(distinct_cuts(statistic, cuts.lengths - 1, leaves_that_fit))
+    log_tries = np.log(distinct_cuts(statistic, _cuts_tried(scores), leaves_that_fit))
 
     categories = cuts.lengths + cuts.pooled_away
     if len(sets := (cuts.survey.unordered[cuts.columns] & (categories > 2)).nonzero()[0]):
@@ -84,6 +84,14 @@ def _log_tries(
     # Missing values were tried on both sides.
     log_tries[cuts.has_missing & (cuts.lengths > 1)] += _LOG_2
     return log_tries
+
+
+def _cuts_tried(scores: Scores) -> np.ndarray:
+    """Exact mode in effect tries every cut inside a wide bin, whether or not it opened that bin."""
+    cuts = scores.cuts
+    if not scores.scorer.limits.settings.exact:
+        return cuts.lengths - 1
+    return cuts.segment_sums(np.where(cuts.is_wide(slice(None)), cuts.stats[ROWS], 1)) - 1
 
 
 def distinct_cuts(statistic: np.ndarray, cuts: np.ndarray, leaves: np.ndarray) -> np.ndarray:

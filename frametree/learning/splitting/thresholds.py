@@ -84,7 +84,7 @@ def _cuts_as_good(scores: Scores, segment: int, bins: Bins, least_gain: float) -
     stop = cuts.stops.item(segment)
     thresholds = slice(first, stop - 1)
     needed = np.maximum(scores.as_good_as_best(segment, thresholds), least_gain)
-    is_good = scores.gains[thresholds] >= needed
+    is_good = scores.gains[thresholds] >= needed - scores.tolerances[segment]
     if not is_good[best - first] or np.count_nonzero(is_good) == 1 or _is_sharp(scores, segment):
         return np.array([best])
     if bins.wide is not None:
