@@ -5,7 +5,7 @@ right children of a node.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 import numpy as np
@@ -34,6 +34,7 @@ class NodeBatch:
     stats: np.ndarray  # By [stat, node], about `centres`.
     # By [least or greatest, node]: what monotonic columns allow the means below a node to be.
     mean_bounds: np.ndarray
+    group_mates: np.ndarray  # The share of the other rows of a row's group that are in its node.
     remainders: Sequence[Remainder | None]
 
     def __len__(self) -> int:
@@ -56,6 +57,7 @@ class NodeBatch:
             self.centres[positions],
             self.stats[:, positions],
             self.mean_bounds[:, positions],
+            self.group_mates[positions],
             [self.remainders[node] for node in listed],
         )
 
@@ -70,6 +72,7 @@ class NodeBatch:
             np.concatenate([batch.centres for batch in batches]),
             np.hstack([batch.stats for batch in batches]),
             np.hstack([batch.mean_bounds for batch in batches]),
+            np.concatenate([batch.group_mates for batch in batches]),
             [remainder for batch in batches for remainder in batch.remainders],
         )
 
@@ -108,20 +111,17 @@ def count_new(
     counts = counter.count(regions, centres)
     depths = np.array([path.bit_length() - 1 for path in paths])
     stats = counter.layout.stats(counts.sums)
-    nodes = NodeBatch(paths, regions, depths, centres, stats, mean_bounds, [None] * len(paths))
+    group_mates = np.ones(len(paths))
+    remainders = [None] * len(paths)
+    nodes = NodeBatch(paths, regions, depths, centres, stats, mean_bounds, group_mates, remainders)
     return CountedNodes(nodes, counts.sums, counts.histograms)
 
 
 def count(counter: NodeCounter, nodes: NodeBatch) -> CountedNodes:
     """Count nodes that splits have made."""
     counts = counter.count_children(nodes.regions, nodes.centres, nodes.stats, nodes.remainders)
-    counted = NodeBatch(
-        nodes.paths,
-        nodes.regions,
-        nodes.depths,
-        nodes.centres,
-        counter.layout.stats(counts.sums),
-        nodes.mean_bounds,
-        [None] * len(nodes),  # Lets go of the parents' histograms.
+    # Without remainders, which would keep the parents' histograms alive.
+    counted = replace(
+        nodes, stats=counter.layout.stats(counts.sums), remainders=[None] * len(nodes)
     )
     return CountedNodes(counted, counts.sums, counts.histograms)

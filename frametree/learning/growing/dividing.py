@@ -36,6 +36,9 @@ def divide(
     depths = nodes.depths.repeat(2) + 1
     goes_on = search.limits.may_search(depths, stats[ROWS], layout.purity_of_stats(stats))
     regions = _regions(search, nodes, candidates, goes_on)
+    kept_together = search.repeats.kept_together(
+        [each.split.column for each in candidates], shares=stats[ROWS] / nodes.rows.repeat(2)
+    )
     return NodeBatch(
         paths=[child for path in nodes.paths for child in children_of(path)],
         regions=regions,
@@ -43,6 +46,7 @@ def divide(
         centres=centres,
         stats=layout.recentred(stats, parent_centres, centres),
         mean_bounds=_mean_bounds(search, nodes, candidates),
+        group_mates=nodes.group_mates.repeat(2) * kept_together,
         remainders=[None] * len(regions),
     )
 

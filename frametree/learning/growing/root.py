@@ -16,7 +16,7 @@ from frametree.learning.limits import Limits
 from frametree.learning.nodes import ROOT, CountedNodes, count_new
 from frametree.learning.prices import prices_of
 from frametree.learning.settings import Settings
-from frametree.learning.splitting.dispersion import DesignEffects
+from frametree.learning.splitting.repeats import Repeats
 from frametree.learning.splitting.search import SplitSearch
 from frametree.targets.sums import ROWS
 from frametree.tree.target import Target
@@ -64,5 +64,5 @@ def count_root(source: CountSource, subset: RowSubset, target: Target, settings:
     limits = Limits.resolve(
         settings, source.survey, family, impurity, summary, class_rows=root.sums[ROWS, :, 0]
     )
-    design_effects = DesignEffects.of(root, source.survey, settings.significance is not None)
-    return Start(root, target, SplitSearch(counter, family, impurity, limits, design_effects))
+    repeats = Repeats.of(root, source.survey, settings.significance is not None)
+    return Start(root, target, SplitSearch(counter, family, impurity, limits, repeats))

@@ -18,8 +18,8 @@ from frametree.learning.limits import Limits
 from frametree.learning.nodes import CountedNodes
 from frametree.learning.splitting.categories import with_categories_ordered
 from frametree.learning.splitting.cuts import CandidateCuts
-from frametree.learning.splitting.dispersion import DesignEffects
 from frametree.learning.splitting.refining import refined_exactly, refined_near_best
+from frametree.learning.splitting.repeats import Repeats
 from frametree.learning.splitting.scoring import Scorer, Scores
 from frametree.learning.splitting.selecting import Standing, drawn_columns, standings, winners
 from frametree.learning.splitting.significance import weigh_evidence
@@ -66,7 +66,7 @@ class SplitSearch:
     family: TargetFamily
     impurity: Impurity
     limits: Limits
-    design_effects: DesignEffects
+    repeats: Repeats
     searches: int = 1  # The test allows for this being the luckiest of so many.
 
     @property
@@ -88,7 +88,7 @@ class SplitSearch:
         cuts = self.cuts_to_try(counted)
         found: dict[int, SplitCandidate] = {}
         if len(cuts.segments):
-            effects = self.design_effects.by_segment(cuts, counted)
+            effects = self.repeats.design_effects(cuts, counted)
             scores = self.score(
                 with_categories_ordered(cuts, scorer, effects), scorer, self.is_gated
             )
@@ -111,7 +111,7 @@ class SplitSearch:
         if not len(cuts.segments):
             return []
         scorer = Scorer(self.impurity, self.limits, counted)
-        effects = self.design_effects.by_segment(cuts, counted)
+        effects = self.repeats.design_effects(cuts, counted)
         scores = self.score(
             with_categories_ordered(cuts, scorer, effects), scorer, each_column=True
         )

@@ -1,10 +1,11 @@
-"""Telling from the root's counts that rows repeat, when nobody has said so.
+"""Allowing for rows that repeat, and telling from the counts that they do if nobody has said so.
 
 If each customer has m like rows, a bin's rate varies m times as much as its rows allow, and so does
 every test statistic. That factor is the column's *design effect*. A real effect is smooth or has a
 few steps, so it hardly shows in the second differences of neighbouring bins' rates. Repeats do.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -32,31 +33,54 @@ _SHOWN_BY_ONE: Final = 2.3
 
 
 @dataclass(frozen=True, eq=False)
-class DesignEffects:
-    """How many rows tell as much about a split as one independent row would."""
+class Repeats:
+    """For rows that are independent."""
 
-    by_column: np.ndarray
-    are_estimated: bool = False
+    by_column: np.ndarray  # The design effects at the root.
 
-    @classmethod
-    def of(cls, root: CountedNodes, survey: Survey, is_gated: bool) -> "DesignEffects":
-        """Those that the survey found for known groups, or else those that the counts show."""
-        if survey.design_effects is not None:
-            return cls(survey.design_effects)
-        if not is_gated:
-            return cls(np.ones(len(survey.bins)))
-        by_column = _estimate(root, survey)
-        return cls(by_column, are_estimated=bool(by_column.max() > 1))
+    @staticmethod
+    def of(root: CountedNodes, survey: Survey, is_gated: bool) -> "Repeats":
+        if survey.grouping is not None:
+            by_column = survey.grouping.by_column
+            # By Moulton's formula, a column's excess over 1 is the target's times this correlation.
+            correlations = (by_column - 1) / max(survey.grouping.of_target - 1, 1e-9)
+            names = [bins.column.name for bins in survey.bins]
+            return _KnownGroups(by_column, dict(zip(names, correlations.clip(0, 1), strict=True)))
+        if is_gated and (by_column := _estimate(root, survey)).max() > 1:
+            return _EstimatedRepeats(by_column)
+        return Repeats(np.ones(len(survey.bins)))
 
-    def by_segment(self, cuts: CandidateCuts, counted: CountedNodes) -> np.ndarray:
+    def design_effects(self, cuts: CandidateCuts, counted: CountedNodes) -> np.ndarray:
+        """For each segment, how many rows tell as much as one independent row would."""
+        return self.by_column[cuts.columns]
+
+    def kept_together(self, columns: Sequence[str], shares: np.ndarray) -> np.ndarray | float:
+        """For each side of splits on `columns`, the chance that a row's group-mate is there too."""
+        return 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class _KnownGroups(Repeats):
+    correlations: Mapping[str, float]  # Of each column, between the rows of a group.
+
+    def design_effects(self, cuts: CandidateCuts, counted: CountedNodes) -> np.ndarray:
+        """Splits on columns that vary within a group, such as the year, leave smaller groups."""
+        return 1 + (self.by_column[cuts.columns] - 1) * counted.nodes.group_mates[cuts.nodes]
+
+    def kept_together(self, columns: Sequence[str], shares: np.ndarray) -> np.ndarray:
+        correlations = np.repeat([self.correlations[name] for name in columns], 2)
+        return correlations + (1 - correlations) * shares
+
+
+@dataclass(frozen=True, eq=False)
+class _EstimatedRepeats(Repeats):
+    def design_effects(self, cuts: CandidateCuts, counted: CountedNodes) -> np.ndarray:
         """An estimate is lowered in nodes that no longer show it.
 
         At the root, real effects of other columns can make a column's bins look as rough as repeats
         do. Those fade once the tree has split on them, and repeats stay.
         """
         effects = self.by_column[cuts.columns]
-        if not self.are_estimated:
-            return effects
         segments, squares = _squared_second_differences(cuts, counted)
         repeats = effects[segments] > 1
         nodes = cuts.nodes[segments[repeats]]
