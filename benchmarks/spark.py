@@ -1,7 +1,8 @@
-"""A default fit on a cached Spark frame, beside MLlib's tree on the same frame."""
+"""A fit on a cached Spark frame, beside MLlib's tree on the same frame."""
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from functools import partial
@@ -27,7 +28,9 @@ SETTINGS = {
 
 def with_frametree(frame, max_bins):
     """A function that adds the column `p`, and the number of rules."""
-    tree = FrameTreeClassifier(max_bins=max_bins).fit(frame, "y")
+    tree = FrameTreeClassifier(
+        max_bins=max_bins, min_samples_leaf=0.01, min_impurity_decrease=0
+    ).fit(frame, "y")
     return (
         lambda rows: tree.predict_frame(rows).withColumnRenamed("probability_1", "p"),
         tree.get_n_leaves(),
@@ -56,11 +59,12 @@ def cached(session, frame, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--bins", type=int, nargs="+", default=[255, 32])
+    parser.add_argument("--rows", type=int, default=4_000_000)
+    parser.add_argument("--bins", type=int, nargs="+", default=[255])
     parser.add_argument("--rounds", type=int, default=2, help="the first also warms the JVM")
     given = parser.parse_args()
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["PYSPARK_PYTHON"] = sys.executable
     fits = {
         f"{name}, {bins} bins": partial(fit, max_bins=bins)
         for bins in given.bins

@@ -47,6 +47,6 @@ def _open_elsewhere(data: Any, glancing: bool = False) -> Any:
         from frametree.counting.warehouse.source import SqlSource
 
         return SqlSource(data, glancing)
-    from frametree.counting.warehouse.spark import SparkSource
+    from frametree.counting.spark.source import SparkSource
 
     return SparkSource(data)

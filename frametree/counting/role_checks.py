@@ -98,7 +98,8 @@ class RoleFacts:
 
     @property
     def mean(self) -> float:
-        return self.total / (self.exposure or self.rows)
+        """Kept within the range, so that a constant is its own mean to the last digit."""
+        return min(max(self.total / (self.exposure or self.rows), self.least), self.greatest)
 
 
 def has_classes(family: TargetFamily) -> bool:

@@ -1,6 +1,7 @@
 import pytest
 
-from frametree.counting.lazy import batches, source
+from frametree.counting.blocks import protocols
+from frametree.counting.lazy import source
 from tests.counting.sources import Home
 from tests.engines import ENGINES
 
@@ -9,7 +10,7 @@ from tests.engines import ENGINES
 def streaming(monkeypatch):
     """Even a small LazyFrame is streamed, in several batches."""
     monkeypatch.setattr(source, "HELD_CELLS", 0)
-    monkeypatch.setattr(batches, "BATCH_CELLS", 6_000)
+    monkeypatch.setattr(protocols, "BATCH_CELLS", 6_000)
 
 
 @pytest.fixture(params=["stream", *ENGINES])

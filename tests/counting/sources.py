@@ -23,7 +23,7 @@ class Home:
     @property
     def can_sort(self) -> bool:
         """Whether it holds out the very rows that a frame does."""
-        return self.name != "stream"
+        return self.name not in ("stream", "spark")
 
     def hold(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Any]:
         """The rows as they are once stored, and what a user would pass for the stored rows."""
@@ -102,9 +102,8 @@ def smooth(rows: int, seed: int = 0) -> pl.DataFrame:
             "far": (1.7e9 + 1_000 * z[4]).astype(np.int64),
         }
     )
-    # Their strengths differ. Between near equals, one row can tip which a greedy tree takes first.
-    score = 2.5 * (z[1] > 0.3) - 2 * (z[2] > 0.8) + (z[3] > 0.5) + 0.5 * np.tanh(4 * z[0])
-    score += 0.4 * (z[4] > 0.1) + rng.logistic(size=rows) / 2 - 0.5
+    score = z[0] + (z[1] > 0.6) - 1.5 * (z[2] > 1.2) + (z[3] > 0.5) + 0.8 * z[4] * (z[0] > 0)
+    score += rng.logistic(size=rows) / 2
     return with_holes(features, rng).with_columns(y=score > 0.5, amount=score)
 
 

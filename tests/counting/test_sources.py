@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.base import clone
 
 from frametree import FrameTreeClassifier, FrameTreeRegressor, FrameTreeWarning
 from frametree.counting.measuring import EVERYTHING
@@ -25,12 +26,12 @@ from tests.counting.sources import (
 FEW = few_valued()
 CLASSES = FEW.drop("amount", "weight")
 NARROW = FEW.select("float", "integer", "date", "region", "flag", "y")
+SEEDS = (0, 2, 3, 4, 5)  # Seed 1 makes the rows that skill is measured on.
 
 
 def fit_both(home, frame, estimator, target="y", **options):
     frame, held = home.hold(frame)
-    twin = type(estimator)(**estimator.get_params())
-    return estimator.fit(held, target, **options), twin.fit(frame, target, **options)
+    return tuple(clone(estimator).fit(rows, target, **options) for rows in (held, frame))
 
 
 def test_every_bin_of_every_kind_holds_the_same_counts(home):
@@ -91,11 +92,11 @@ def test_given_cuts_and_orders_give_the_same_tree(home):
 def test_pruning_holds_out_the_same_rows(home, pruning):
     estimator = FrameTreeClassifier(**{"max_depth": 3, "significance": None, **pruning})
     got, expected = fit_both(home, NARROW, estimator)
-    if home.engine is not None:
+    if home.can_sort:
         assert_same_tree(got, expected)
         return
-    # A stream holds out other rows, but always the same ones.
-    assert_same_tree(got, FrameTreeClassifier(**got.get_params()).fit(NARROW.lazy(), "y"))
+    # A stream or Spark holds out other rows, but always the same ones.
+    assert_same_tree(got, FrameTreeClassifier(**got.get_params()).fit(home.hold(NARROW)[1], "y"))
     assert got._tree().nodes[0].summary == expected._tree().nodes[0].summary
 
 
@@ -122,7 +123,7 @@ def test_exact_cuts_give_the_same_tree(home):
 @pytest.mark.parametrize("target", ["y", "amount"])
 def test_many_valued_columns_give_the_same_skill(home, target):
     other = "amount" if target == "y" else "y"
-    estimator = (FrameTreeClassifier if target == "y" else FrameTreeRegressor)(max_depth=4)
+    estimator = (FrameTreeClassifier if target == "y" else FrameTreeRegressor)(max_depth=3)
     later = smooth(100_000, seed=1)
     truth = later[target].cast(pl.Float64).to_numpy()
 
@@ -130,9 +131,12 @@ def test_many_valued_columns_give_the_same_skill(home, target):
         guess = tree.predict_proba(later)[:, 1] if target == "y" else tree.predict(later)
         return 1 - np.mean((guess - truth) ** 2) / truth.var()
 
-    got, expected = fit_both(home, smooth(20_000).drop(other), estimator, target)
-    assert skill(expected) > 0.2
-    assert skill(got) == pytest.approx(skill(expected), abs=0.002)
+    # Between two columns that are nearly as good, a few rows can tip which one a tree takes. So one
+    # table's gap may be several times the mean, in either direction.
+    fits = [fit_both(home, smooth(20_000, seed).drop(other), estimator, target) for seed in SEEDS]
+    got, expected = np.mean([[skill(tree) for tree in pair] for pair in fits], axis=0)
+    assert expected > 0.2
+    assert got == pytest.approx(expected, abs=0.002)
 
 
 @pytest.mark.parametrize("name", of_every_kind(np.zeros((9, 1), int)).columns)

@@ -1,11 +1,20 @@
 """What is particular to a LazyFrame."""
 
+import errno
+import io
+import os
+import tempfile
+from functools import reduce
+from operator import add
+
 import numpy as np
 import polars as pl
 import pytest
 
 from frametree import FrameTreeClassifier
 from frametree.counting.blocks import sketches
+from frametree.counting.blocks.survey import feature_columns, gather_facts
+from frametree.counting.lazy import store
 from frametree.counting.lazy.batches import Stream
 from frametree.counting.measuring import EVERYTHING
 from frametree.counting.opening import open_source
@@ -88,5 +97,94 @@ def test_errors_name_their_cause(streaming, tmp_path):
         tree.fit(SMOOTH.lazy().with_columns(pl.col("far").cast(pl.Int8)), "y")
     with pytest.raises(ColumnTypeError, match="'basket' has type List"):
         tree.fit(SMOOTH.lazy().with_columns(basket=[1, 2]), "y")
-    with pytest.raises(ColumnError, match="'skewed' was float"):
-        tree.predict_frame(SMOOTH.lazy().cast({"skewed": pl.String}))
+    with pytest.raises(ColumnError, match="'normal' was float"):
+        tree.predict_frame(SMOOTH.lazy().cast({"normal": pl.String}))
+
+
+@pytest.fixture
+def spilled(streaming, monkeypatch):
+    """Every block goes to a temporary file. It lists the files that were opened."""
+    opened, open_file = [], tempfile.TemporaryFile
+
+    def noting(**options):
+        opened.append(open_file(**options))
+        return opened[-1]
+
+    monkeypatch.setattr(store, "MEMORY_BUDGET", 0)
+    monkeypatch.setattr(tempfile, "TemporaryFile", noting)
+    return opened
+
+
+@pytest.mark.parametrize("options", [{}, {"pruning": "validation"}, {"max_bins": None}], ids=str)
+def test_blocks_in_a_file_give_the_same_tree_and_the_file_goes(spilled, monkeypatch, options):
+    wide = pl.col("far").cast(pl.Int128) * 10**18
+    rows = SMOOTH.with_columns(wide=wide, text="t" + (pl.col("far") % 3).cast(pl.String)).lazy()
+    got = FrameTreeClassifier(max_depth=3, **options).fit(rows, "y")
+    assert [file.closed for file in spilled] == [True]
+    monkeypatch.setattr(store, "MEMORY_BUDGET", 10**9)
+    assert_same_tree(got, FrameTreeClassifier(max_depth=3, **options).fit(rows, "y"))
+    assert len(spilled) == 1
+
+
+def test_a_stream_is_read_twice_however_deep_the_tree(streaming):
+    seen = []
+
+    def noting(batch):
+        seen.append(len(batch))
+        return batch
+
+    rows = SMOOTH.lazy().map_batches(noting, streamable=True)
+    assert FrameTreeClassifier(ccp_alpha="cv").fit(rows, "y").get_depth() > 2
+    assert sum(seen) == 2 * len(SMOOTH)
+
+
+def test_an_interrupt_closes_the_file(spilled, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(store.BlockStore, "_mapped", interrupt)
+    with pytest.raises(KeyboardInterrupt) as raised:  # Its traceback keeps the fit's frames alive.
+        FrameTreeClassifier().fit(SMOOTH.lazy(), "y")
+    assert raised.traceback
+    assert [file.closed for file in spilled] == [True]
+
+
+def test_a_full_disk_is_explained_and_leaves_an_earlier_fit(spilled, monkeypatch, tmp_path):
+    class Full(io.FileIO):
+        def write(self, data):
+            if self.tell() > 50_000:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return super().write(data)
+
+    file = io.BufferedRandom(Full(tmp_path / "blocks", "w+"))
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: file)
+    tree = FrameTreeClassifier(max_depth=1).fit(SMOOTH, "y")
+    before = tree.to_text()
+    with pytest.raises(SourceError, match=r"No space left.*TMPDIR"):
+        tree.set_params(max_depth=3).fit(SMOOTH.lazy(), "y")
+    assert file.closed
+    assert tree.to_text() == before
+
+
+def test_rows_may_come_in_another_order_each_time(streaming):
+    shuffled = SMOOTH.lazy().map_batches(lambda rows: rows.sample(fraction=1, shuffle=True))
+    assert_same_tree(*(FrameTreeClassifier().fit(rows, "y") for rows in (shuffled, SMOOTH.lazy())))
+
+
+def test_sketches_of_partitions_merge_into_that_of_the_whole(monkeypatch):
+    monkeypatch.setattr(sketches, "_MOST_BUCKETS", 0)
+    frame = SMOOTH.with_columns(text=(pl.col("far") % 7).cast(pl.String))
+    plan = Plan(tuple(frame.drop("y").columns), Roles("y"))
+    columns = feature_columns(plan, frame.schema)
+    whole = gather_facts(plan, columns, [frame])
+    parts = [gather_facts(plan, columns, some) for some in ([], [frame[:9]], [frame[9:]], [])]
+    merged = reduce(add, parts)
+    assert merged.roles == whole.roles
+    for column in columns:
+        ours, theirs = merged.sketches[column.name], whole.sketches[column.name]
+        assert ours.missing == theirs.missing
+        if column.categorical:
+            assert ours.counts.sort("value").equals(theirs.counts.sort("value"))
+        else:
+            highs = [sketch.bins(column, plan)[0].highs for sketch in (ours, theirs)]
+            np.testing.assert_array_equal(*highs)

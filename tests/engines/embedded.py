@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing, contextmanager
 
 import polars as pl
@@ -108,6 +109,7 @@ class Spark(Engine):
         if not shutil.which("java"):
             pytest.skip("Spark needs Java")
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        os.environ["PYSPARK_PYTHON"] = sys.executable  # The executors need frametree too.
         settings = {
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",

@@ -5,11 +5,18 @@ so it can be pickled, and the answers of the partitions add up.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Protocol, Self, TypeVar
+from typing import Final, Protocol, Self, TypeVar
 
 import polars as pl
 
 from frametree.counting.blocks.block import Block
+
+BATCH_CELLS: Final = 4_000_000  # 32 MB of doubles: enough to outweigh the calls on each column.
+_MOST_BATCH_ROWS: Final = 500_000  # A longer column would not stay in the processor's cache.
+
+
+def rows_in_a_batch(columns: int) -> int:
+    return max(min(BATCH_CELLS // max(columns, 1), _MOST_BATCH_ROWS), 1)
 
 
 class Addable(Protocol):

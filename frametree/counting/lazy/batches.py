@@ -7,13 +7,11 @@ from typing import Final
 
 import polars as pl
 
-from frametree.counting.blocks.protocols import Answer, Binner
+from frametree.counting.blocks.protocols import Answer, Binner, rows_in_a_batch
 from frametree.counting.lazy.store import BlockStore
 from frametree.counting.progress import Progress
 from frametree.errors import SourceError
 
-BATCH_CELLS: Final = 4_000_000  # 32 MB of doubles: enough to outweigh the calls on each column.
-_MOST_BATCH_ROWS: Final = 500_000  # A longer column would not stay in the processor's cache.
 _LONGEST_QUOTE: Final = 600  # Characters. Polars may append a whole query plan.
 
 
@@ -43,7 +41,7 @@ class Stream:
         return self.frame.select(pl.nth(places or [0]))
 
     def batches(self, names: Collection[str], purpose: str) -> Generator[pl.DataFrame, None, None]:
-        size = max(min(BATCH_CELLS // max(len(names), 1), _MOST_BATCH_ROWS), 1)
+        size = rows_in_a_batch(len(names))
         with reading(), self.progress.scan(purpose, streamed=True) as bar:
             for batch in self.select(names).collect_batches(chunk_size=size, engine="streaming"):
                 yield batch

@@ -14,7 +14,7 @@ from frametree.counting.blocks.protocols import Answer
 from frametree.counting.progress import Progress
 from frametree.errors import SourceError
 
-MEMORY_BUDGET: Final = 192 << 20  # Bytes. With Polars' own buffers, a fit then stays under 1 GiB.
+MEMORY_BUDGET: Final = 128 << 20  # Bytes. With Polars' own buffers, a fit then stays under 1 GiB.
 _ALIGNMENT: Final = 64  # Bytes. Vector instructions read an array fastest from such a boundary.
 
 
