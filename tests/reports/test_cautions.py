@@ -63,6 +63,8 @@ def test_a_leak_is_found(kind):
 def test_a_leak_is_at_the_top_of_every_report(tmp_path):
     tree, rows = leaky("an amount")
     reports = every_report(tree, rows, tmp_path)
+    for report in (tree.policy(), tree.gains(), tree.profile(), tree.compare(tree, rows)):
+        reports[type(report).__name__] = " ".join(str(report).split())
     assert [name for name, text in reports.items() if LEAK not in text] == []
     assert LEAK in " ".join(words_in(tree.plot_importances()).split())
     for name in ("text", "markdown", "page", "tree text", "drift"):

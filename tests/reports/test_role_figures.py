@@ -23,7 +23,7 @@ def test_each_rule_has_its_claims_its_holders_and_their_ratio():
     for prefix in ("", "holdout_"):
         assert rules[prefix + "count"].to_list() == claims.tolist()
         assert rules[prefix + "exposure"].to_list() == holders.tolist()
-        assert rules[prefix + "mean"].to_list() == pytest.approx(claims / holders)
+        assert rules[prefix + "rate"].to_list() == pytest.approx(claims / holders)
         assert rules[prefix + "share"].to_list() == pytest.approx(holders / holders.sum())
     assert tree.gains().to_frame()["count"].to_list() == claims.cumsum().tolist()
     assert f"{holders[0]:,}" in str(tree.rules())

@@ -8,6 +8,7 @@ import polars as pl
 
 from frametree.reports.formats.display import Report
 from frametree.reports.formats.fields import COUNT, PERCENT, Field, ReportTable
+from frametree.reports.rules.view import View
 from frametree.tree.model import Tree
 from frametree.tree.scores import ByRule, mean_price, plain_score, skill, training_summaries
 
@@ -20,6 +21,7 @@ class Profile(Report):
 
     columns: pl.DataFrame
     settings: Mapping[str, str]
+    _warnings: Sequence[str]
 
     def _tables(self) -> list[ReportTable]:
         figures = self.frame.row(0, named=True)
@@ -28,7 +30,10 @@ class Profile(Report):
         unused = self.columns.height - used.height
         return [
             ReportTable(
-                self.title, [Field("figure", list(figures)), Field("value", shown)], self.notes
+                self.title,
+                [Field("figure", list(figures)), Field("value", shown)],
+                self.notes,
+                self._warnings,
             ),
             ReportTable(
                 "Use of columns",
@@ -71,7 +76,14 @@ def profile(
             figures[f"{name}_gap"] = own - held
     columns = _use_of_columns(tree, importances)
     frame = pl.DataFrame([figures])
-    return Profile("Profile", frame, (SKILL_NOTE,), columns=columns, settings=settings)
+    return Profile(
+        "Profile",
+        frame,
+        (SKILL_NOTE,),
+        columns=columns,
+        settings=settings,
+        _warnings=View(tree).warnings,
+    )
 
 
 def _use_of_columns(tree: Tree, importances: Sequence[float]) -> pl.DataFrame:

@@ -255,6 +255,12 @@ class CountRate(Mean):
     def text(self, summary: Summary, focus: int) -> str:
         return f"{self.style.show(summary.means[0])} {self.heading}"
 
+    def frame_columns(self, figures: Figures, with_lift: bool) -> dict[str, NDArray]:
+        """It keeps `mean`, which every regressor's frame has."""
+        columns = super().frame_columns(figures, with_lift)
+        del columns["std"]  # Of counts over uneven exposures, it would mean nothing to a reader.
+        return {"rate": columns["mean"], **columns}
+
     def spread_fields(self, figures: Figures) -> list[Field]:
         return []
 
