@@ -1,20 +1,22 @@
 """The only way to rows. A source is asked about many nodes at once, so one scan serves them all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from frametree.counting.bins import Bins
 from frametree.counting.design_effects import DesignEffects
 from frametree.counting.plan import Plan
+from frametree.counting.sampling.drawing import Sampler, SampleRequest
 from frametree.counting.subsets import RowSubset
 from frametree.counting.tallies import Tally, TallyRequest
 from frametree.counting.wild_values import Fences
 from frametree.errors import SourceError
 from frametree.targets.sums import SumLayout
+from frametree.tree.model import Tree
 from frametree.tree.splits import Split
 
 Histograms = np.ndarray  # Stats by [stat, node, bin], with the bins of all columns side by side.
@@ -147,8 +149,31 @@ class Source(Protocol):
     def tally(self, request: TallyRequest) -> Tally:
         """Group the rows by the rules of fitted trees, in one scan."""
 
+    def sampler(self, request: SampleRequest) -> Sampler:
+        """What draws the sample for `max_samples`."""
+
     def close(self) -> None:
         """Free whatever `prepare` has stored. What it returned can no longer count."""
+
+
+@runtime_checkable
+class InDatabase(Protocol):
+    """What only a source in a database has. `SqlSource` explains them."""
+
+    def adopt_spellings(self, names: Iterable[str]) -> None: ...
+
+    def with_collations(self, tree: Tree) -> Tree: ...
+
+
+def names_in(source: Source, expected: Iterable[object]) -> Sequence[str]:
+    """The source's columns. A database takes on the spelling of any that it knows as `expected`."""
+    if isinstance(source, InDatabase):
+        source.adopt_spellings(name for name in expected if isinstance(name, str))
+    return source.names
+
+
+def with_collations(source: Source, tree: Tree) -> Tree:
+    return source.with_collations(tree) if isinstance(source, InDatabase) else tree
 
 
 def changed_between_scans() -> SourceError:

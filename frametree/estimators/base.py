@@ -37,6 +37,7 @@ class FrameTree(
     max_features: int | float | str | None = None
     random_state: Any = 0
     max_bins: int | None = 255
+    max_samples: int | None = None
     cuts: Mapping[str, Sequence[Any]] | None = None
     categorical_features: Sequence[str] | None = None
     ordered: Mapping[str, Sequence[Any]] | None = None

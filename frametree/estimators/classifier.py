@@ -31,6 +31,9 @@ class FrameTreeClassifier(ClassifierMixin, FrameTree):
         max_features: Columns tried at each node: a count, a fraction, "sqrt" or "log2".
         random_state: Seeds those draws, the validation rows and the folds.
         max_bins: The most bins counted for each column. None: exact CART.
+        max_samples: Choose the splits on a seeded sample of this many rows, which keeps enough of
+            a rare class. Figures and limits are still those of all the rows. It is the only
+            setting with which rows are fetched from a database.
         cuts: The only thresholds allowed for some columns, as in `{"age": [18, 25, 65]}`.
         categorical_features: Numeric columns to split as categories.
         ordered: The order of some columns' categories, as in `{"grade": ["A", "B", "C"]}`.

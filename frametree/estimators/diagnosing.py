@@ -111,7 +111,7 @@ class Diagnosing(Training):
             raise ParameterError(
                 f"{parameter!r} is not a parameter. {suggestion(parameter, self.get_params())}"
             )
-        rows = self._training_rows(X, y, sample_weight, **roles)
+        rows = self._rows_to_split(X, y, sample_weight, **roles)
         if values is None:
             values = self._usual_values(parameter, rows)
         if isinstance(values, str) or not isinstance(values, Iterable):
@@ -153,7 +153,7 @@ class Diagnosing(Training):
         >>> compared.sort("skill")["method"][0]
         'no pruning'
         """
-        rows = self._training_rows(X, y, sample_weight, **roles)
+        rows = self._rows_to_split(X, y, sample_weight, **roles)
         is_wide = len(rows.features) > _MOST_COLUMNS_TO_LOOK_AHEAD
         methods = {
             name: own for name, own in _METHODS.items() if not (is_wide and own.get("lookahead"))
@@ -178,7 +178,7 @@ class Diagnosing(Training):
         >>> found.filter(kind="column", item="Records")["share"].item()
         1.0
         """
-        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight, **roles))
+        learner = learner_for(self._checked(), self._rows_to_split(X, y, sample_weight, **roles))
         count, share = whole(2).check("resamples", resamples), fraction().check("share", share)
         return trials.stability(subsample_trees(learner, count, share), share)
 

@@ -1,6 +1,6 @@
 """The method that says what a fit will cost before it is run."""
 
-from typing import Any, Unpack
+from typing import Any, Final, Unpack
 
 from frametree.counting.opening import glance_at, is_in_memory
 from frametree.estimators.fitted import FittedTree
@@ -9,6 +9,12 @@ from frametree.estimators.parameters import checked, plan_of, settings_of
 from frametree.learning.fitting import most_scans
 from frametree.learning.scans import ScanCosts
 from frametree.reports.diagnostics.explanation import Explanation, explanation
+
+_SAMPLED_SCANS: Final = {
+    "count the classes": 1,
+    "fetch the sample": 1,
+    "count the finished rules": 1,
+}
 
 
 class Explaining(FittedTree):
@@ -37,6 +43,8 @@ class Explaining(FittedTree):
         rows = labelled(data, target, sample_weight, source, **roles)
         plan = plan_of(parameters, rows.features, rows.roles, rows.features_are_chosen)
         settings = settings_of(parameters, plan.features)
+        if parameters["max_samples"] is not None:
+            return explanation(_SAMPLED_SCANS, None, {})
         preview = source.preview(plan)
         may_be_weighted = plan.roles.weight is not None or plan.roles.exposure is not None
         costs = ScanCosts(

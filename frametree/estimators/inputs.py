@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Final, TypedDict
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from sklearn.utils.validation import column_or_1d
 
 from frametree.counting.opening import is_in_memory, open_source
-from frametree.counting.source import Source
+from frametree.counting.source import Source, names_in
 from frametree.errors import ColumnError, ParameterError, listing, suggestion, warn
 from frametree.frames.cells import Cells, as_cells, is_pandas
 from frametree.frames.tables import Table, as_array, as_table, no_such_column
@@ -77,7 +78,9 @@ def labelled(
     """`features` and `amounts` list names. Each other role is a name, or values, or None."""
     table = as_table(data) if is_in_memory(data) else None
     source = source or open_source(data if table is None else table)
-    names = list(source.names)
+    listed = (given for given in (features, amounts) if isinstance(given, list | tuple | set))
+    expected = [y, sample_weight, groups, frequency, exposure, *chain.from_iterable(listed)]
+    names = list(names_in(source, expected))
     arguments = zip(_ROLE_WORDS, (y, sample_weight, groups, frequency, exposure), strict=True)
     columns: dict[str, str] = {}
     for role, given in arguments:
@@ -216,7 +219,9 @@ def later_rows(
     if is_in_memory(data):
         data = aligned(data, tree, named, estimator)
     source = open_source(data)
-    names, target = source.names, tree.target
+    target = tree.target
+    roles = [target.name, target.weight_column, target.groups_column, target.frequency_column]
+    names = names_in(source, [*tree.column_named, *roles, target.exposure_column, *target.amounts])
     if y is None and target.name in names:
         y = target.name
     if y is None and need_target:

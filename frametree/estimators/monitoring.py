@@ -4,6 +4,7 @@ from typing import Any
 
 from frametree.counting.measuring import measure_by, measure_pairs
 from frametree.counting.opening import open_source
+from frametree.counting.source import names_in
 from frametree.errors import ParameterError
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import later_rows
@@ -66,7 +67,7 @@ class Monitoring(FittedTree):
             )
         plain = data if by is None else with_plain_periods(data, by)
         rows = self._later_rows(plain, need_target=False)
-        if by is not None and by not in rows.source.names:
+        if by is not None and by not in names_in(rows.source, [by]):
             raise no_such_column(by, rows.source.names)
         measured = measure_by(rows.source, tree, rows.roles, by, allow_unknown=True)
         return drift(view, measured if by is None else in_order(measured, data, by), by)
@@ -114,7 +115,7 @@ def _target_name(old: str, new: str, data: Any) -> str:
     """The name under which `data` holds the target. A tree fitted on bare values calls it "y"."""
     if old == new or isinstance(data, tuple):
         return new
-    names = open_source(data).names
+    names = names_in(open_source(data), [old, new])
     if old in names and new in names:
         raise ParameterError(
             f"The trees are not for one target: one predicts {old!r} and the other {new!r}. "

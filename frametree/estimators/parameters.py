@@ -15,6 +15,7 @@ from frametree.targets.families import Classes, Poisson, SquaredError
 from frametree.tree.roles import Roles
 
 MAX_BINS: Final = 65_535
+_SMALLEST_SAMPLE: Final = 10  # Rows. Chance could leave a smaller one empty.
 _HUGE: Final = 1e150  # Past this, a price or a prediction could not be squared.
 
 
@@ -118,6 +119,7 @@ _ALLOWED: Final = {
     | Allowed(lambda value: isinstance(value, np.random.RandomState), "a RandomState")
     | _NONE,
     "max_bins": whole(2, MAX_BINS) | _NONE,
+    "max_samples": whole(_SMALLEST_SAMPLE) | _NONE,
     "cuts": _mapping(_is_column, _is_list, "{'age': [18, 25, 65]}") | _NONE,
     "categorical_features": Allowed(
         lambda value: isinstance(value, str) or (_is_list(value) and all(map(_is_column, value))),

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 
 from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
-from frametree.counting.source import CountSource, Survey, changed_between_scans
+from frametree.counting.source import CountSource, Survey, changed_between_scans, with_collations
 from frametree.errors import ColumnError, ParameterError, warn
 from frametree.estimators.fitted import FittedTree, Model
 from frametree.estimators.inputs import (
@@ -21,10 +21,11 @@ from frametree.estimators.inputs import (
     later_rows,
 )
 from frametree.estimators.parameters import checked, plan_of, settings_of, whole
+from frametree.estimators.sampling import SampledRows, naming_the_sample, rows_to_split
 from frametree.learning.fitting import FOLDS, Fit, Learner
 from frametree.learning.pruning import subtrees
 from frametree.reports.diagnostics.stops import REASONS
-from frametree.tree.model import MAX_DEPTH, Tree
+from frametree.tree.model import MAX_DEPTH, EditKind, Tree
 from frametree.tree.splits import InSet
 from frametree.tree.target import Summary, Target
 
@@ -99,12 +100,17 @@ class Training(FittedTree):
             exposure=exposure,
             amounts=amounts,
         )
-        with closing(rows.source):
-            learner = learner_for(parameters, rows)
+        to_split = rows_to_split(rows, parameters, by_class=not self._numeric)
+        with closing(rows.source), naming_the_sample(to_split):
+            learner = learner_for(parameters, to_split)
             if validation is not None:
                 learner = self._with_validation(learner, validation, rows)
             _check_enough_groups(learner, rows)
             fit = learner.fit()
+        if isinstance(to_split, SampledRows):
+            fit = to_split.counted_in_full(fit, parameters)
+        else:
+            fit = replace(fit, tree=_with_true_figures(fit.tree, rows, learner.source.survey))
         _warn_of_surprises(fit, parameters)
         resolved = {
             "min_samples_leaf": fit.limits.leaf_rows,
@@ -112,7 +118,7 @@ class Training(FittedTree):
             "min_impurity_decrease": float(fit.limits.impurity_decrease),
             "ccp_alpha": float(fit.alpha),
         }
-        tree = _with_true_figures(fit.tree, rows, learner.source.survey)
+        tree = with_collations(rows.source, fit.tree)
         return self._adopt(Model(_finished(tree, rows), parameters, resolved, rows.named))
 
     def _checked(self, **changes: Any) -> dict[str, Any]:
@@ -136,6 +142,13 @@ class Training(FittedTree):
             )
         return rows
 
+    def _rows_to_split(
+        self, X: Any, y: Any, sample_weight: Any, **roles: Unpack[RoleArguments]
+    ) -> Labelled:
+        """For the calls that fit trees only to learn about them."""
+        rows = self._training_rows(X, y, sample_weight, **roles)
+        return rows_to_split(rows, self._checked(), by_class=not self._numeric)
+
     def _with_validation(self, learner: Learner, validation: Any, rows: Labelled) -> Learner:
         if learner.settings.pruning is None:
             raise ParameterError(
@@ -143,7 +156,7 @@ class Training(FittedTree):
                 "pruning='reduced_error', or leave it out."
             )
         columns = tuple(bins.column for bins in learner.source.survey.bins)
-        bare = _finished(Tree(columns, learner.target, ()), rows, numbered=False)
+        bare = _finished(Tree(columns, rows.remembered(learner.target), ()), rows, numbered=False)
         held = later_rows(
             validation, bare, rows.named, type(self).__name__, need_target=True, for_figures=False
         )
@@ -163,7 +176,7 @@ class Training(FittedTree):
         >>> path.ccp_alphas[0].item(), path.impurities[-1].round(3).item()
         (0.0, 0.405)
         """
-        learner = learner_for(self._checked(), self._training_rows(X, y, sample_weight, **roles))
+        learner = learner_for(self._checked(), self._rows_to_split(X, y, sample_weight, **roles))
         path = learner.path(learner.before_complexity(learner.everything).tree)
         return Bunch(ccp_alphas=path.alphas, impurities=path.costs)
 
@@ -191,7 +204,8 @@ class Training(FittedTree):
         whole_tree = self._tree()
         tree = subtrees.cut(whole_tree, branches, limit, self._fitted().parameters["criterion"])
         # Reviewers know the rules of a tree that they have worked on by their numbers.
-        is_reviewed = whole_tree.edits or any(
+        is_edited = any(edit.kind is not EditKind.SAMPLE for edit in whole_tree.edits)
+        is_reviewed = is_edited or any(
             node.comment or node.decision is not None for node in whole_tree.nodes
         )
         return self._with_tree(tree if is_reviewed else tree.numbered())
@@ -205,6 +219,8 @@ def learner_for(
     parameters: Mapping[str, Any], rows: Labelled, source: CountSource | None = None
 ) -> Learner:
     assert rows.roles.target is not None
+    if isinstance(rows, SampledRows):
+        parameters = rows.scaled(parameters)
     settings = settings_of(parameters, rows.features)
     source = source or rows.source.prepare(plan_for(parameters, rows))
     survey = source.survey

@@ -47,10 +47,7 @@ class Limits:
         class_rows: np.ndarray,
     ) -> "Limits":
         weight, mass = (each.item() for each in impurity.weights_and_masses([root]))
-        rarest = int(class_rows.min(initial=root.rows, where=class_rows >= _SMALLEST_CLASS))
-        leaf = settings.min_samples_leaf
-        if isinstance(leaf, str):
-            leaf = min(in_rows(_AUTO_LEAF, root.rows), max(rarest // 2, _SMALLEST_CLASS))
+        rarest = _rarest_class(root.rows, class_rows)
         decrease = settings.min_impurity_decrease
         highest_decrease = None
         if isinstance(decrease, str):
@@ -59,7 +56,7 @@ class Limits:
         return cls(
             settings,
             depth=min(settings.max_depth or MAX_DEPTH, MAX_DEPTH),
-            leaf_rows=in_rows(leaf, root.rows),
+            leaf_rows=leaf_rows_of(settings, root.rows, class_rows),
             split_rows=max(2, in_rows(settings.min_samples_split, root.rows)),
             leaf_weight=settings.min_weight_fraction_leaf * weight,
             impurity_decrease=decrease,
@@ -115,6 +112,19 @@ class Limits:
             yield "monotonic_cst", unconstrained
         if self.leaf_weight:
             yield "min_weight_fraction_leaf", replace(unconstrained, leaf_weight=0.0)
+
+
+def leaf_rows_of(settings: Settings, rows: int, class_rows: np.ndarray) -> int:
+    """The fewest rows that a rule may have."""
+    leaf = settings.min_samples_leaf
+    if not isinstance(leaf, str):
+        return in_rows(leaf, rows)
+    half_of_rarest = max(_rarest_class(rows, class_rows) // 2, _SMALLEST_CLASS)
+    return min(in_rows(_AUTO_LEAF, rows), half_of_rarest)
+
+
+def _rarest_class(rows: int, class_rows: np.ndarray) -> int:
+    return int(class_rows.min(initial=rows, where=class_rows >= _SMALLEST_CLASS))
 
 
 def in_rows(amount: int | float, rows: int) -> int:

@@ -248,5 +248,5 @@ def test_a_table_must_be_named_in_one_way(engine):
     name = engine.load(SMALL)
     with pytest.raises(ColumnError, match="Did you mean 'region'"):
         FrameTreeClassifier().fit(SqlTable(engine.connection, name, columns=["regoin", "y"]), "y")
-    with pytest.raises(SourceError, match="cannot be counted inside trino"):
-        FrameTreeClassifier().fit(SqlTable(engine.connection, name, dialect="trino"), "y")
+    with pytest.raises(SourceError, match="cannot be counted inside snowflake"):
+        FrameTreeClassifier().fit(SqlTable(engine.connection, name, dialect="snowflake"), "y")

@@ -8,6 +8,8 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+import frametree
+from frametree import FrameTreeClassifier, SqlTable
 from frametree.errors import (
     ColumnError,
     ColumnTypeError,
@@ -96,6 +98,22 @@ def test_a_case_blind_column_is_reported_and_exact_text_cures_it(engine):
     assert after.differences["region"].to_list() == ["North"]
     cured = model.verify_sql(engine.connection, "blind", exact_text=True)
     assert (cured.rows, cured.mismatches, cured.notes) == (3, 0, ())
+
+
+@only_on("duckdb", "sqlite")
+@pytest.mark.parametrize("max_samples", [None, 300])
+def test_a_tree_remembers_that_its_table_ignores_case(engine, max_samples, tmp_path):
+    plain = engine.load(pl.DataFrame({"x": ["a", "A", "b"] * 200, "y": [1, 0, 0] * 200}))
+    engine.execute("DROP TABLE IF EXISTS nocase")
+    engine.execute("CREATE TABLE nocase (x TEXT COLLATE NOCASE, y INTEGER)")
+    engine.execute(f"INSERT INTO nocase SELECT * FROM {plain}")
+    model = FrameTreeClassifier(max_samples=max_samples)
+    model.fit(SqlTable(engine.connection, "nocase"), "y").save(tmp_path / "tree.json")
+    tree = frametree.load(tmp_path / "tree.json")
+    for case in (tree.to_sql(engine.name), tree.policy().to_sql(engine.name)):
+        assert engine.execute(f"SELECT count(*) FROM nocase WHERE y = {case}") == [(600,)]
+    assert tree.verify_sql(engine.connection, "nocase").notes == ()
+    assert "COLLATE" not in model.fit(SqlTable(engine.connection, plain), "y").to_sql(engine.name)
 
 
 @only_on("mysql", "mariadb")

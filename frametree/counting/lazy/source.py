@@ -13,6 +13,8 @@ from frametree.counting.memory.frame import FrameSource
 from frametree.counting.memory.tally import tally
 from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
+from frametree.counting.sampling.drawing import SampleRequest
+from frametree.counting.sampling.frames import StreamSampler
 from frametree.counting.source import CountSource
 from frametree.counting.tallies import Tally, TallyRequest, check_few_periods
 from frametree.frames.columns import Column, check_same_kind, describe_dtype
@@ -70,6 +72,10 @@ class LazySource:
                 periods.update(segment.period for segment in own.segments)
                 check_few_periods(request.by, len(periods - {None}))
         return Tally(facts, segments)
+
+    def sampler(self, request: SampleRequest) -> StreamSampler:
+        stream = self._stream([*request.names, *request.roles.reserved])
+        return StreamSampler(stream.batches, request)
 
     def close(self) -> None:
         self._stores.close()

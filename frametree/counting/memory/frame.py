@@ -16,6 +16,8 @@ from frametree.counting.memory.roles import KeptRows, kept_rows
 from frametree.counting.memory.subsets import FrameSubsets, sortable
 from frametree.counting.memory.tally import tally
 from frametree.counting.plan import BYTE_BINS, Plan
+from frametree.counting.sampling.drawing import SampleRequest
+from frametree.counting.sampling.frames import FrameSampler
 from frametree.counting.tallies import Tally, TallyRequest
 from frametree.frames.tables import Table
 from frametree.frames.values import describe_cells
@@ -52,6 +54,9 @@ class FrameSource:
         return BinnedFrame(
             survey, kept.table, codes, subsets, surveying.tested_columns(survey, plan)
         )
+
+    def sampler(self, request: SampleRequest) -> FrameSampler:
+        return FrameSampler(self.table, request)
 
     def close(self) -> None:
         """A binned frame is plain arrays, which need no freeing."""

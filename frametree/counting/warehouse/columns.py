@@ -1,10 +1,8 @@
 """One column of the table, as the expressions that counting needs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from typing import Any, Final
+from typing import Any
 
 from frametree.counting.warehouse.engines import engine_for
 from frametree.counting.warehouse.phrases import only_if
@@ -14,8 +12,6 @@ from frametree.sql.reading.fetching import decode, fetch_expression
 from frametree.sql.writing.conditions import as_double, exact_text, is_missing
 from frametree.sql.writing.literals import literal
 from frametree.sql.writing.names import identifier
-
-_PLAIN_NUMBER: Final = re.compile(r"-?[\d.]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +110,5 @@ class SqlColumn:
 
     def read(self, fetched: Any) -> Level | None:
         """A fetched `value` as ticks or a category."""
-        is_moment = self.column.kind in (Kind.DATE, Kind.DATETIME, Kind.TIME)
-        if is_moment and isinstance(fetched, str) and _PLAIN_NUMBER.fullmatch(fetched):
-            fetched = Decimal(fetched)  # Seconds.
-        return decode(fetched, self.column)
+        value = decode(fetched, self.column)
+        return value.removesuffix(self.dialect.text_end) if isinstance(value, str) else value

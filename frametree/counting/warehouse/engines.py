@@ -1,6 +1,6 @@
 """How engines differ in counting. In a template, `{x}` is an expression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Final
 
@@ -17,6 +17,7 @@ class Spread(Enum):
     UNNEST = auto()  # Each row becomes one row for each column.
     EXPLODE = auto()  # Likewise, and only then are most keys worked out.
     UNION = auto()  # The keys are worked out once, and each column is grouped in turn.
+    CROSS_JOIN = auto()  # Each row is paired with the number of each column.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,17 @@ _DUCKDB_EPOCH: Final = (  # Its infinite moments have no epoch.
 _POSTGRES_EPOCH: Final = "date_part('epoch', {x})"
 _SQLITE_EPOCH: Final = "(julianday({x}) - 2440587.5) * 86400"
 _MYSQL_EPOCH: Final = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {x}) / 1e6"
+_MYSQL: Final = Engine(
+    dialects.MYSQL,
+    Spread.UNION,
+    *(_MYSQL_EPOCH,) * 2,
+    zoned="UNIX_TIMESTAMP({x}) * 1e0",
+    time="TIME_TO_SEC({x}) * 1e0",
+    as_text=dialects.MYSQL.exact_text,
+    whole="CAST(FLOOR({x}) AS SIGNED)",
+    fence=" LIMIT 18446744073709551615",
+    zoned_as_seconds=True,
+)
 _ENGINES: Final = (
     Engine(
         dialects.DUCKDB,
@@ -90,16 +102,22 @@ _ENGINES: Final = (
         kept="MATERIALIZED ",
         types_need_a_scan=True,
     ),
+    _MYSQL,
+    replace(
+        _MYSQL,
+        dialect=dialects.MARIADB,
+        spread=Spread.CROSS_JOIN,  # It runs a WITH clause again wherever it is named.
+        as_text=dialects.MARIADB.exact_text,
+    ),
     Engine(
-        dialects.MYSQL,
-        Spread.UNION,
-        *(_MYSQL_EPOCH,) * 2,
-        zoned="UNIX_TIMESTAMP({x}) * 1e0",
-        time="TIME_TO_SEC({x}) * 1e0",
-        as_text=dialects.MYSQL.exact_text,
-        whole="CAST(FLOOR({x}) AS SIGNED)",
-        fence=" LIMIT 18446744073709551615",
-        zoned_as_seconds=True,
+        dialects.TRINO,
+        Spread.GROUPING_SETS,
+        date="date_diff('day', DATE '1970-01-01', {x}) * 86400e0",
+        datetime="to_unixtime(with_timezone({x}, 'UTC'))",
+        zoned="to_unixtime({x})",
+        time="(hour({x}) * 3600 + minute({x}) * 60 + second({x})) + millisecond({x}) / 1e3",
+        as_text="CAST({x} AS VARCHAR)",
+        most_keys=50,
     ),
     Engine(
         dialects.CLICKHOUSE,
@@ -130,12 +148,17 @@ def fence_for(dialect: Dialect) -> str:
     return next((engine.fence for engine in _ENGINES if engine.dialect == dialect), "")
 
 
+def types_need_a_scan(dialect: Dialect) -> bool:
+    return any(engine.types_need_a_scan for engine in _ENGINES if engine.dialect == dialect)
+
+
 def engine_for(dialect: Dialect) -> Engine:
     for engine in _ENGINES:
         if engine.dialect == dialect:
             return engine
     raise SourceError(
         f"Rows cannot be counted inside {dialect.name}, only inside "
-        f"{listing(engine.dialect.name for engine in _ENGINES)}. Unload the table to Parquet and "
-        "pass pl.scan_parquet(path), or fetch it as a frame."
+        f"{listing(engine.dialect.name for engine in _ENGINES)}. Set max_samples= to choose the "
+        "splits on a sample that is fetched from it. Or fetch a GROUP BY of the columns and the "
+        "target as a frame, and pass its count as frequency=."
     )

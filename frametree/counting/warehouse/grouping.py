@@ -82,6 +82,7 @@ class Grouping:
             Spread.UNNEST: self._by_unnesting,
             Spread.EXPLODE: self._by_exploding,
             Spread.UNION: self._by_union,
+            Spread.CROSS_JOIN: self._by_cross_join,
         }[spread]()
 
     def read(self, rows: Sequence[Sequence[Any]]) -> list[KeyAnswers]:
@@ -170,6 +171,21 @@ class Grouping:
         items = [f"unnest({places}) AS place", f"unnest({numbers}) AS number"]
         items += [f"unnest({texts}) AS word"] if texts else []
         return self._by_position(self._rows(items), bool(texts))
+
+    def _by_cross_join(self) -> str:
+        numbers, texts = [], []
+        for at, key in enumerate(self.keys, start=1):
+            number, text = self._form(key, f"k{at}")
+            numbers += [(f"place = {at}", number)] if number else []
+            texts += [(f"place = {at}", text)] if text else []
+        items = ["stratum", *self._added, "place", f"{first_of(numbers)} AS number"]
+        items += [f"{first_of(texts)} AS word"] if texts else []
+        keyed = nested(
+            self._rows([f"{self.keyed or 1} AS is_keyed", *self._key_columns()]), "keyed"
+        )
+        places = " UNION ALL ".join(f"SELECT {at} AS place" for at in range(len(self.keys) + 1))
+        pairs = f"{keyed}\nCROSS JOIN ({places}) AS places\nWHERE place = 0 OR is_keyed"
+        return self._by_position(select(items, pairs), bool(texts))
 
     def _by_exploding(self) -> str:
         numbers, texts = self._arrays(

@@ -31,12 +31,16 @@ class Explanation(Report):
         )
 
 
-def explanation(scans: Mapping[str, int], depth: int, queries: Mapping[str, str]) -> Explanation:
+def explanation(
+    scans: Mapping[str, int], depth: int | None, queries: Mapping[str, str]
+) -> Explanation:
     frame = pl.DataFrame(
         [list(scans), list(scans.values())], {"purpose": pl.String, "scans": pl.Int64}, orient="col"
     )
     if not scans:
         return Explanation("These rows are in memory, so a fit makes no scans", frame)
+    if depth is None:  # The scans do not depend on it.
+        return Explanation(f"At most {sum(scans.values()):,} scans", frame, (), queries)
     note = (
         f"That is for a depth of {depth:,}; a tree that stops sooner costs less. A level of "
         "hundreds of nodes, or thousands of categories, can take more than one query."

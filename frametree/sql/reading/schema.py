@@ -12,7 +12,7 @@ from frametree.sql.dialects import Dialect
 from frametree.sql.reading.catalogs import Described, column_types
 from frametree.sql.reading.connections import Connection
 from frametree.sql.reading.type_names import FLOAT, UNSCALED, UNTYPED
-from frametree.sql.writing.names import identifier, name_key, stored_name, with_alias
+from frametree.sql.writing.names import identifier, name_key, with_alias
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Schema:
     unsupported: Mapping[str, str]  # The name of each other column's type.
 
     def resolve(self, name: str) -> str:
-        """The table's own spelling of a name that the engine would accept."""
-        likeliest = name if name in self.names else stored_name(name, self.dialect)
-        key = name_key(likeliest, self.dialect)
+        """The table's own spelling of a name that the engine would accept, in quotes or not."""
+        is_folded = self.dialect.upper_case_names and name not in self.names
+        key = name_key(name.upper() if is_folded else name, self.dialect)
         matches = [own for own in self.names if name_key(own, self.dialect) == key]
         if not matches:
             raise no_such_column(name, self.names)

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from frametree.errors import ColumnError, SourceError
 from frametree.frames.columns import Column, Kind, check_same_kind
+from frametree.frames.tables import no_such_column
 from frametree.sql.dialects import Dialect
 from frametree.sql.reading.connections import Connection
 from frametree.sql.reading.schema import describe
 from frametree.sql.writing.case import CaseWriter
 from frametree.sql.writing.conditions import meets
-from frametree.sql.writing.names import identifier, with_alias
+from frametree.sql.writing.names import identifier, name_key, with_alias
 from frametree.sql.writing.restating import restated
 from frametree.tree.outputs import rule_numbers
 from frametree.tree.rules import Condition
@@ -22,8 +23,11 @@ def table_columns(writer: CaseWriter, connection: Connection, source: str) -> li
     schema = describe(connection, source, [writer.names[column.name] for column in used])
     columns = []
     for trained in used:
+        written = writer.names[trained.name]
         try:
-            found = schema.read_as(writer.names[trained.name], trained)
+            found = schema.read_as(written, trained)
+            if name_key(found.name, writer.dialect) != name_key(written, writer.dialect):
+                raise no_such_column(written, schema.names)  # The SQL has it in quotes.
         except ColumnError as error:
             hint = f"To test another column as {trained.name!r}, pass columns={{...}}."
             raise type(error)(f"{error} {hint}") from None

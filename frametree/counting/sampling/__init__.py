@@ -1,0 +1,1 @@
+"""Drawing a seeded sample of the rows, for `max_samples`."""
