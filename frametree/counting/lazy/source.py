@@ -17,11 +17,11 @@ from frametree.counting.sampling.drawing import SampleRequest
 from frametree.counting.sampling.frames import StreamSampler
 from frametree.counting.source import CountSource
 from frametree.counting.tallies import Tally, TallyRequest, check_few_periods
-from frametree.frames.columns import Column, check_same_kind, describe_dtype
+from frametree.frames.columns import check_same_kind, describe_dtype
 from frametree.frames.tables import as_table, no_such_column
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output
-from frametree.tree.routing.expressions import output_expression, rule_expression
+from frametree.tree.routing.expressions import exact_column, output_expression, rule_expression
 
 HELD_CELLS: Final = 8_000_000  # A stream that ends within this many is read only once.
 
@@ -86,16 +86,15 @@ class LazySource:
         return block_preview(plan, {"Polars' plan for a scan of every column": read})
 
     def scored(self, tree: Tree, outputs: Sequence[Output]) -> pl.LazyFrame:
-        rule = rule_expression(tree, {c.name: self._found(c) for c in tree.used_columns})
-        return self._frame.with_columns(output_expression(rule, output) for output in outputs)
-
-    def _found(self, trained: Column) -> Column:
-        dtype = self._dtype(trained.name)
-        found = describe_dtype(trained.name, dtype)
-        if dtype == pl.Null:
-            return trained if trained.categorical else found
-        check_same_kind(trained, found)
-        return found
+        """The first output is the rule number, from which the others are looked up."""
+        # A wrong type is refused now, and not only once the frame is collected.
+        for trained in tree.used_columns:
+            if (dtype := self._dtype(trained.name)) != pl.Null:
+                check_same_kind(trained, describe_dtype(trained.name, dtype))
+        rule, *others = outputs
+        return self._frame.with_columns(rule_expression(tree).alias(rule.name)).with_columns(
+            output_expression(exact_column(rule.name), output) for output in others
+        )
 
 
 def _released(held: list[pl.DataFrame], rest: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -99,11 +99,6 @@ class Editor:
     def grown(self, tree: Tree, rules: Collection[int], first_new_rule: int) -> Tree:
         for rule in rules:
             tree.leaf_index(rule)
-        # A source divides rows only by the categories that the tree knows.
-        categorical = [name for name in self.plan.features if tree.column_named[name].categorical]
-        if categorical:
-            with self._prepared(tree, categorical) as source:
-                tree = _as_surveyed(tree, _surveyed(source))
         with self._prepared(tree, self.plan.features) as source:
             tree = _as_surveyed(tree, _surveyed(source))
             learner = ContinuingLearner(

@@ -18,7 +18,7 @@ from frametree.tree.outputs import Output
 from frametree.tree.routing.rows import leaf_values
 
 
-def rule_expression(tree: Tree, found: object = None) -> pl.Expr:
+def rule_expression(tree: Tree) -> pl.Expr:
     """Each row's rule number."""
     if not tree.used_columns:
         return pl.repeat(tree.nodes[0].rule, pl.len(), dtype=pl.Int64)
