@@ -69,6 +69,9 @@ class FrameTreeClassifier(ClassifierMixin, FrameTree):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The observed rate of each of `classes_` in each row's rule.
 
+        Args:
+            X: A frame, an array or a `LazyFrame` with the columns that the rules test.
+
         >>> tree.predict_proba(loans).shape
         (4454, 2)
         """

@@ -60,6 +60,9 @@ class Diagnosing(Training):
     def profile(self, holdout: Any = None) -> Profile:
         """Size, use of columns, what each limit came to, and scores with their gap on a holdout.
 
+        Args:
+            holdout: Rows kept out of training, with their target, as in `rules`.
+
         >>> tree.profile().to_frame()["rules"].item() == tree.get_n_leaves()
         True
         """
@@ -76,6 +79,10 @@ class Diagnosing(Training):
 
     def candidates(self, data: Any, rule: int | None = None) -> Report:
         """The best split of each column, at the root or within one rule.
+
+        Args:
+            data: Rows with their target, usually the training table.
+            rule: The number of the rule to look within. None: all the rows.
 
         >>> tree.candidates(loans).to_frame()["column"][0]
         'Records'
@@ -103,6 +110,15 @@ class Diagnosing(Training):
         """Cross-validated skill and rule count for each value of one parameter. It has a `plot()`.
 
         The other parameters are this estimator's, and it need not be fitted.
+
+        Args:
+            X: The training rows, as for `fit`.
+            y: The target, as for `fit`.
+            parameter: The name of the parameter to vary.
+            values: Those to try. None: its usual ones.
+            folds: How many parts the rows are cut into, each held out once.
+            sample_weight: The weights, as for `fit`.
+            roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
 
         >>> tree.curve(loans, "Status", "max_depth", [1, 4]).best
         4
@@ -149,6 +165,13 @@ class Diagnosing(Training):
     ) -> Report:
         """Cross-validated skill and rule count of no pruning, each method, and this estimator.
 
+        Args:
+            X: The training rows, as for `fit`.
+            y: The target, as for `fit`.
+            folds: How many parts the rows are cut into, each held out once.
+            sample_weight: The weights, as for `fit`.
+            roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+
         >>> compared = tree.compare_pruning(loans.head(1000), "Status", folds=3).to_frame()
         >>> compared.sort("skill")["method"][0]
         'no pruning'
@@ -173,6 +196,14 @@ class Diagnosing(Training):
         **roles: Unpack[RoleArguments],
     ) -> Report:
         """How often each column, split and tree size recurs, over fits on a `share` of the rows.
+
+        Args:
+            X: The training rows, as for `fit`.
+            y: The target, as for `fit`.
+            resamples: How many trees to fit.
+            share: The fraction of the rows that each is fitted on.
+            sample_weight: The weights, as for `fit`.
+            roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
 
         >>> found = tree.stability(loans, "Status", resamples=5).to_frame()
         >>> found.filter(kind="column", item="Records")["share"].item()

@@ -43,6 +43,9 @@ class Predicting(FittedTree):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class, or number. Columns are matched by name.
 
+        Args:
+            X: A frame, an array or a `LazyFrame` with the columns that the rules test.
+
         >>> tree.predict(loans.head(2)).tolist()
         ['good', 'good']
         """
@@ -50,6 +53,9 @@ class Predicting(FittedTree):
 
     def apply(self, X: Any) -> np.ndarray:
         """Each row's rule number, as in `rules()`.
+
+        Args:
+            X: A frame, an array or a `LazyFrame` with the columns that the rules test.
 
         >>> len(set(tree.apply(loans))) == tree.get_n_leaves()
         True
@@ -59,7 +65,11 @@ class Predicting(FittedTree):
     def predict_frame(self, data: Any, *, prefix: str = "") -> Any:
         """The same kind of frame, plus `rule`, `prediction` and `probability_<class>`.
 
-        `prefix` goes before the name of each new column. A NumPy array gives a Polars frame.
+        A tree with actions adds `action` too.
+
+        Args:
+            data: Any table that `fit` takes. A NumPy array gives a Polars frame.
+            prefix: Goes before the name of each new column.
 
         >>> tree.predict_frame(loans).columns[-4:]
         ['rule', 'prediction', 'probability_bad', 'probability_good']
@@ -84,7 +94,11 @@ class Predicting(FittedTree):
         return data.hstack(new)
 
     def to_expr(self, output: str = "prediction", positive: Label | None = None) -> pl.Expr:
-        """The tree as a Polars expression. The options are those of `to_sql`.
+        """The tree as a Polars expression.
+
+        Args:
+            output: What it gives for each row, as in `to_sql`.
+            positive: The class whose probability is wanted, as in `to_sql`.
 
         >>> loans.select(tree.to_expr("rule"))["rule"].to_list() == tree.apply(loans).tolist()
         True
@@ -95,7 +109,12 @@ class Predicting(FittedTree):
         return output_expression(rule_expression(tree), chosen)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Accuracy, or R² for a regressor. `y` is values or a column's name, as in `fit`.
+        """Accuracy, or R² for a regressor.
+
+        Args:
+            X: Any table that `fit` takes.
+            y: The target, as for `fit`.
+            sample_weight: The weights, as for `fit`.
 
         >>> tree.score(loans, "Status") > 0.75
         True

@@ -33,6 +33,9 @@ class Saving(FittedTree):
 
         The file holds no training rows, and no value of a column that no rule tests.
 
+        Args:
+            path: The file to write.
+
         >>> import frametree
         >>> tree.save("tree.json")
         >>> frametree.load("tree.json").to_sql("duckdb") == tree.to_sql("duckdb")

@@ -46,6 +46,9 @@ class Training(FittedTree):
     def cart(cls, **params: Any) -> Self:
         """The textbook tree: exact cuts, and no limit that `params` does not set.
 
+        Args:
+            params: Any of the estimator's parameters.
+
         >>> from frametree import FrameTreeClassifier
         >>> FrameTreeClassifier.cart(max_depth=2).fit(loans, "Status").get_n_leaves()
         4
@@ -172,6 +175,12 @@ class Training(FittedTree):
     ) -> Any:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` at each.
 
+        Args:
+            X: The training rows, as for `fit`.
+            y: The target, as for `fit`.
+            sample_weight: The weights, as for `fit`.
+            roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+
         >>> path = tree.cost_complexity_pruning_path(loans, "Status")
         >>> path.ccp_alphas[0].item(), path.impurities[-1].round(3).item()
         (0.0, 0.405)
@@ -184,6 +193,9 @@ class Training(FittedTree):
         """A new estimator with the best subtree that has this many rules, or all there are.
 
         No row loses an override or an action. If that needs more rules, the error names them.
+
+        Args:
+            rules: How many rules to keep.
 
         >>> tree.prune(4).get_n_leaves()
         4

@@ -11,7 +11,11 @@ from frametree.reports.formats.display import Report
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation(Report):
-    """A report of the most scans by purpose. `queries` has the first queries, by heading."""
+    """The most scans that a fit would make, by purpose, from `tree.explain(...)`.
+
+    Attributes:
+        queries: The text of the first queries, by heading.
+    """
 
     queries: Mapping[str, str] = field(default_factory=dict)
 

@@ -17,7 +17,12 @@ SKILL_NOTE = "Skill is the share of the base rate's squared error that the rules
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Profile(Report):
-    """`to_frame()` has one row of figures, and `columns` a row for each column."""
+    """A tree's size and scores, from `tree.profile()`. `to_frame()` has them in one row.
+
+    Attributes:
+        columns: A frame of how much each column is used.
+        settings: The main parameters and any that were changed, with what each came to.
+    """
 
     columns: pl.DataFrame
     settings: Mapping[str, str]

@@ -58,7 +58,12 @@ def _label(value: Any) -> str:
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Curve(Report):
-    """`best` is the value with the fewest rules within a standard error of the best skill."""
+    """Skill and size for each value of one parameter, from `tree.curve(...)`.
+
+    Attributes:
+        values: The values that were tried.
+        best: The one with the fewest rules within a standard error of the best skill.
+    """
 
     values: Sequence[Any]
     best: Any

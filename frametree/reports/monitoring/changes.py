@@ -19,10 +19,18 @@ from frametree.tree.words.phrases import label_text
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Changes(Report):
-    """`to_frame()` has each score before and after. `moves` has the rows that go where."""
+    """What a draft's edits do, from `draft.changes()`.
 
-    rows_moved: int  # To another rule.
-    rows_changed: int  # To another prediction or action.
+    `to_frame()` has each score before and after.
+
+    Attributes:
+        rows_moved: The rows that go to another rule.
+        rows_changed: The rows that get another prediction or action.
+        moves: A frame of the rows that go from each rule to each other one.
+    """
+
+    rows_moved: int
+    rows_changed: int
     moves: pl.DataFrame
 
 

@@ -61,6 +61,9 @@ class Document(Report, ABC):
 
         The page has the chart if matplotlib is installed.
 
+        Args:
+            path: The file to write. A failure leaves an old one whole.
+
         >>> tree.drift(loans).to_html("drift.html")
         """
         summary, *tables = self._tables()
@@ -72,6 +75,9 @@ class Document(Report, ABC):
         """Write the report as a workbook: a summary, and then a sheet for each table.
 
         The summary has the chart if matplotlib is installed.
+
+        Args:
+            path: The file to write. A failure leaves an old one whole.
 
         >>> tree.drift(loans).to_excel("drift.xlsx")
         """
