@@ -222,7 +222,7 @@ class Draft(Generic[E]):
         if not self._is_new:
             return self._tree
         # There is no earlier tree for the notes to tell this one from.
-        return replace(self._tree, edits=self._estimator._tree().edits)
+        return replace(self._tree, edits=tuple(edit for edit in self._tree.edits if not edit.rule))
 
     def __repr__(self) -> str:
         tree = self._finished_tree()

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Final, Self, Unpack
 
@@ -9,8 +10,9 @@ from frametree.errors import FrameTreeWarning, ParameterError, listing, warn
 from frametree.estimators.draft import Draft
 from frametree.estimators.inputs import Labelled, RoleArguments
 from frametree.estimators.parameters import plan_of, settings_of
+from frametree.estimators.sampling import SampledRows, rows_to_split
 from frametree.estimators.training import Training
-from frametree.learning.editing.editor import Editor
+from frametree.learning.editing.editor import Editor, SearchedRows
 from frametree.learning.editing.recounting import (
     emptied_rules,
     has_same_figures,
@@ -47,7 +49,9 @@ class Editing(Training):
             root = type(self)(**parameters | _ONE_RULE).fit(data, target, sample_weight, **roles)
         model = root._fitted()
         tree = model.tree.with_node(0, replace(model.tree.nodes[0], stop=Stop("edited")))
-        tree = tree.with_edit(EditKind.ORIGIN, 0, "These rules were built by hand.")
+        tree = replace(tree, edits=()).with_edit(
+            EditKind.ORIGIN, 0, "These rules were built by hand."
+        )
         estimator = type(self)(**copy.deepcopy(self.get_params()))
         estimator._adopt(replace(model, tree=tree, parameters=parameters))
         rows = self._training_rows(data, target, sample_weight, **roles)
@@ -122,7 +126,20 @@ class Editing(Training):
         model = self._fitted()
         features = list(model.tree.column_named)
         plan = plan_of(model.parameters, features, rows.roles, rows.features_are_chosen)
-        return Editor(rows.source, plan, settings_of(model.parameters, features))
+        settings = settings_of(model.parameters, features)
+
+        def rows_to_search(names: Sequence[str]) -> SearchedRows:
+            wanted = replace(rows, features=names)
+            found = rows_to_split(wanted, model.parameters, by_class=not self._numeric)
+            if not isinstance(found, SampledRows):
+                return SearchedRows(found.source, found.roles, settings)
+            limits = replace(found, features=features).scaled(model.parameters)
+            sample_rows = found.sample.table.height
+            return SearchedRows(
+                found.source, found.roles, settings_of(limits, features), sample_rows
+            )
+
+        return Editor(rows.source, plan, settings, rows_to_search)
 
     def _recounted(self, data: Any) -> tuple[Editor, Tree]:
         before = self._tree()

@@ -1,10 +1,12 @@
 """Drafts and `refit` give the same tree wherever the rows are."""
 
+import duckdb
 import polars as pl
 
-from frametree import FrameTreeClassifier
+from frametree import FrameTreeClassifier, SqlTable
+from frametree.counting.warehouse import engines
 from tests.counting.conftest import home, streaming  # noqa: F401
-from tests.tables import classes, splits
+from tests.tables import assert_figures_are_real, classes, splits
 
 
 def built(rows):
@@ -32,3 +34,19 @@ def test_a_tree_is_built_and_refitted_where_the_rows_are(home):  # noqa: F811
     tree = expected.finish()
     assert figures(tree.refit(held_later)).equals(figures(tree.refit(later)))
     assert tree.edit(held_later).changes().rows_changed == 0
+
+
+def test_a_warehouse_that_cannot_count_in_place_is_built_on_through_a_sample(monkeypatch):
+    monkeypatch.setattr(engines, "_ENGINES", ())
+    frame = classes(rows=20_000)
+    with duckdb.connect() as connection:
+        connection.register("loans", frame.to_arrow())
+        estimator = FrameTreeClassifier(max_samples=4_000, min_samples_leaf=0.05)
+        draft = estimator.draft(SqlTable(connection, "loans"), "y")
+        draft.split(1, "shop", "a").split(1, "age", 19).split(2, "owner")
+        assert "sample" not in str(draft.finish().rules())
+        built = draft.grow().finish()
+    assert_figures_are_real(built, frame)
+    rows = dict(built.rules().to_frame().select("rule", "rows").rows())
+    assert len(rows) > 6 and rows.pop(1) < 1_000 <= min(rows.values())
+    assert "on a sample of" in str(built.rules())

@@ -1,7 +1,8 @@
 """Letting the learner go on below some rules of a tree that it did not grow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 from frametree.frames.columns import Column
@@ -44,12 +45,16 @@ class ContinuingLearner(Learner):
 
     def _validated(self, tree: Tree, seen: dict[int, Summary]) -> Tree:
         """Each subtree is judged alone, as a split made by hand need not pay its way."""
-        pruned = {}
-        for index in _places_of_rules(self.base, tree).values():
-            subtree = replace(tree, nodes=tree.nodes[index : tree.ends[index]])
-            pruned[index] = super()._validated(subtree, seen).nodes
-        stumps = {index: Node(tree.nodes[index].summary, rule=index) for index in pruned}
-        return grafted(tree.collapse(stumps), pruned)
+        return pruned_below(self.base, tree, partial(super()._validated, seen=seen))
+
+
+def pruned_below(base: Tree, grown: Tree, prune: Callable[[Tree], Tree]) -> Tree:
+    """`grown` with what stands in place of each rule of `base` pruned as a tree of its own."""
+    nodes = list(grown.nodes)
+    for index in sorted(_places_of_rules(base, grown).values(), reverse=True):
+        subtree = slice(index, grown.ends[index])
+        nodes[subtree] = prune(replace(grown, nodes=grown.nodes[subtree])).nodes
+    return replace(grown, nodes=tuple(nodes))
 
 
 def _places_of_rules(base: Tree, grown: Tree) -> dict[int, int]:

@@ -3,17 +3,24 @@
 A rule that a change does not divide or join goes on predicting what it did.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
-from frametree.counting.source import CountSource, Source
+from frametree.counting.source import CountSource, Source, with_collations
 from frametree.errors import ColumnError, ParameterError, listing, suggestion
 from frametree.frames.columns import Column, restate_cut
 from frametree.learning.editing.branches import divided, unreachable_rules
-from frametree.learning.editing.continuing import ContinuingLearner, continued
+from frametree.learning.editing.continuing import (
+    ContinuingLearner,
+    continued,
+    grown_branches,
+    pruned_below,
+)
 from frametree.learning.editing.hand_splits import hand_cut, hand_split, warn_of_slips, with_levels
 from frametree.learning.editing.recounting import (
     emptied_rules,
@@ -25,11 +32,23 @@ from frametree.learning.inspecting import best_by_column, start_of
 from frametree.learning.pruning.joining import (
     leaves_below,
 )
+from frametree.learning.sampled import WholeLimits
 from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
-from frametree.tree.model import MAX_DEPTH, Tree
+from frametree.tree.model import MAX_DEPTH, EditKind, Tree
 from frametree.tree.privacy import tested_by_value
+from frametree.tree.roles import Roles
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
+
+
+@dataclass(frozen=True)
+class SearchedRows:
+    """The rows among which splits are looked for: all of them, or a sample."""
+
+    source: Source
+    roles: Roles
+    settings: Settings  # With the limits that mean, in these rows, what the user's do in all.
+    sample_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +56,7 @@ class Editor:
     rows: Source
     plan: Plan  # As the tree was fitted, with these rows' names for each role.
     settings: Settings
+    rows_to_search: Callable[[Sequence[str]], SearchedRows]  # Given the columns that are needed.
 
     def summaries(self, tree: Tree) -> dict[int, Summary]:
         return dict(measure(self.rows, tree, self.plan.roles).by_rule)
@@ -94,34 +114,42 @@ class Editor:
             predictions[new_rule] = predictions[rule]
         else:
             del predictions[rule]
-        return keeping(after, predictions)
+        return with_collations(self.rows, keeping(after, predictions))
 
     def grown(self, tree: Tree, rules: Collection[int], first_new_rule: int) -> Tree:
         for rule in rules:
             tree.leaf_index(rule)
-        with self._prepared(tree, self.plan.features) as source:
+        with self._prepared(tree, self.plan.features) as (source, searched):
             tree = _as_surveyed(tree, _surveyed(source))
             learner = ContinuingLearner(
-                source, tree.target, self.settings, base=tree, rules=frozenset(rules)
+                source, tree.target, searched.settings, base=tree, rules=frozenset(rules)
             )
             subtrees, columns = learner.subtrees()
         after = self.counted(continued(_as_surveyed(tree, columns), subtrees, first_new_rule))
+        if searched.sample_rows is not None:
+            overall = after.nodes[0].summary
+            limits = WholeLimits.of(self.settings, np.array(overall.class_rows or [overall.rows]))
+            note = f"The learner chose its splits on a sample of {searched.sample_rows:,} rows."
+            after = pruned_below(tree, after, limits.enforced).with_edit(EditKind.SAMPLE, 0, note)
         predictions = standing_predictions(tree)
-        for rule, nodes in subtrees.items():
-            if len(nodes) > 1:
-                del predictions[rule]
-        return keeping(after, predictions)
+        for rule in grown_branches(tree, after):
+            del predictions[rule]
+        return with_collations(self.rows, keeping(after, predictions))
 
     @contextmanager
     def _prepared(
-        self, tree: Tree | None, names: Sequence[str], by_request: bool = False
-    ) -> Iterator[CountSource]:
+        self, tree: Tree, names: Sequence[str], by_request: bool = False
+    ) -> Iterator[tuple[CountSource, SearchedRows]]:
         """Some columns, surveyed. One that is split `by_request` may even be a row number."""
-        plan = replace(self.plan, features=tuple(names), tree=tree)
+        needed = dict.fromkeys([*names, *(column.name for column in tree.used_columns)])
+        searched = self.rows_to_search(list(needed))
+        plan = replace(self.plan, features=tuple(names), roles=searched.roles)
+        if tree.column_named.keys() >= set(names):
+            plan = replace(plan, tree=tree)
         if by_request:
             plan = replace(plan, insisted_on=frozenset(names))
-        with closing(self.rows):
-            yield self.rows.prepare(plan)
+        with closing(searched.source):
+            yield searched.source.prepare(plan), searched
 
     def _column(self, tree: Tree, name: str) -> Column:
         """Any column of the rows. A tree knows the values only of those that it tests."""
@@ -134,7 +162,7 @@ class Editor:
         known = tree.column_named.get(name)
         if known is not None and name in tested_by_value(tree):
             return known
-        with self._prepared(None if known is None else tree, [name], by_request=True) as source:
+        with self._prepared(tree, [name], by_request=True) as (source, _):
             (found,) = start_of(source, tree, Settings(self.settings.criterion)).columns([name])
         if known is None:
             return found
@@ -142,7 +170,7 @@ class Editor:
 
     def _best_split(self, tree: Tree, rule: int, column: Column) -> tuple[Column, Split]:
         no_limits = Settings(self.settings.criterion, exact=self.plan.exact)
-        with self._prepared(tree, [column.name], by_request=True) as source:
+        with self._prepared(tree, [column.name], by_request=True) as (source, _):
             choices, _ = best_by_column(source, tree, no_limits, rule)
         if not choices:
             raise ParameterError(
