@@ -2,15 +2,17 @@
 
 A row's class, node, column and code are packed into one key. NumPy sorts the keys with vector
 instructions, and Polars then groups them in one pass, which is twice as fast as hashing them.
-Weights and targets would not follow their keys through that sort, so NumPy adds them up by key.
+Weights and targets would not follow their keys through that sort, so they are added up by key.
 """
 
+from functools import cache
 from itertools import pairwise
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import polars as pl
 
+from frametree.counting.memory.adding import totals_by_key
 from frametree.counting.memory.observations import Terms
 from frametree.threads import map_in_threads
 
@@ -39,8 +41,14 @@ def sums_by_bin(
         return sums
     firsts = [*range(0, len(sizes), max(1, _CHUNK_OF_COLUMNS // height)), len(sizes)]
     stride = max(edges.item(stop) - edges.item(first) for first, stop in pairwise(firsts))
-    key_type = np.uint32 if stratum_count * stride < 2**32 else np.uint64
+    only_counts = len(terms) == 1 and terms[0] is None
+    key_type = _key_type(stratum_count * stride, is_sorted=only_counts)
     bases = np.multiply(strata, stride, dtype=key_type, casting="unsafe")
+
+    # Each term once for each of the columns that are grouped together. They then make one chunk.
+    repeated = [] if only_counts else [np.ones(height) if own is None else own for own in terms]
+    if firsts[1] > 1:
+        repeated = [np.tile(term, firsts[1]) for term in repeated]
 
     def add_columns(first_and_stop: tuple[int, int]) -> None:
         first, stop = first_and_stop
@@ -51,11 +59,13 @@ def sums_by_bin(
             some = slice(start, start + _CHUNK)
             keys = own[:, some] if rows is None else own.take(rows[some], axis=1, mode="clip")
             keys = keys + bases[some]
-            own_terms = [None if term is None else term[some] for term in terms]
             if len(own) > 1:
                 keys += offsets
-                own_terms = [None if t is None else np.tile(t, len(own)) for t in own_terms]
-            _add_up(keys.ravel(), own_terms, totals)
+            if only_counts:
+                _count(keys.ravel(), totals[0])
+            else:
+                own_terms = [term[start : start + keys.size] for term in repeated]
+                totals += totals_by_key(keys.ravel(), own_terms, totals.shape[1])
         found = totals.reshape(len(sums), stratum_count, stride)
         sums[..., edges[first] : edges[stop]] = found[..., : edges[stop] - edges[first]]
 
@@ -63,13 +73,20 @@ def sums_by_bin(
     return sums
 
 
-def _add_up(keys: np.ndarray, terms: Terms, totals: np.ndarray) -> None:
-    if any(term is not None for term in terms):
-        places = keys.astype(np.intp)
-        for total, term in zip(totals, terms, strict=True):
-            if term is not None:
-                total += np.bincount(places, term, len(total))
-    if terms[0] is None:
-        keys.sort()
-        found, rows = pl.Series("key", keys).set_sorted().value_counts().get_columns()
-        totals[0][found.to_numpy().astype(np.intp)] += rows.to_numpy()
+def _key_type(keys: int, is_sorted: bool) -> type[np.unsignedinteger]:
+    if is_sorted and keys < 2**16 and _sorts_short_keys_fast():
+        return np.uint16
+    return np.uint32 if keys < 2**32 else np.uint64
+
+
+@cache
+def _sorts_short_keys_fast() -> bool:
+    """NumPy has vector instructions for 16-bit keys only from Ice Lake and Zen 4 on."""
+    config: Any = np.show_config(mode="dicts")
+    return "AVX512_ICL" in config.get("SIMD Extensions", {}).get("found", ())
+
+
+def _count(keys: np.ndarray, rows: np.ndarray) -> None:
+    keys.sort()
+    found, counts = pl.Series("key", keys).set_sorted().value_counts().get_columns()
+    rows[found.to_numpy().astype(np.intp)] += counts.to_numpy()

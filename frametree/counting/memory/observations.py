@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from frametree.counting.memory.adding import totals_by_key
 from frametree.counting.memory.roles import KeptRows, class_numbers, times
 from frametree.counting.surveying import TargetReading
 from frametree.targets.sums import Power, SumLayout
@@ -60,7 +61,7 @@ class Observations:
             return np.array(totals, float).reshape(-1, 1, 1)
         if layout.width > 1:
             keys = keys + self.classes[rows] * np.intp(size)
-        sums = [np.bincount(keys, term, layout.width * size) for term in terms]
+        sums = totals_by_key(keys, terms, layout.width * size)
         return np.array(sums, float).reshape(-1, layout.width, size)
 
     def in_order(self, rows: np.ndarray) -> np.ndarray:
