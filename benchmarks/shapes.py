@@ -16,7 +16,7 @@ def _signal(x, rng):
     )
 
 
-def _normal(rows, columns, seed):
+def normal(rows, columns, seed):
     rng = np.random.default_rng(seed)
     x = rng.standard_normal((columns, rows))
     return x, _signal(x, rng), rng
@@ -27,17 +27,17 @@ def _frame(columns, y):
 
 
 def reference(rows, columns=20, seed=0):
-    x, signal, _ = _normal(rows, columns, seed)
+    x, signal, _ = normal(rows, columns, seed)
     return _frame(x, (signal > 0).astype(np.int64))
 
 
 def ten_classes(rows, seed=0):
-    x, signal, _ = _normal(rows, 20, seed)
+    x, signal, _ = normal(rows, 20, seed)
     return _frame(x, np.digitize(signal, np.linspace(-2.2, 2.2, 9)))
 
 
 def regression(rows, seed=0):
-    x, signal, _ = _normal(rows, 20, seed)
+    x, signal, _ = normal(rows, 20, seed)
     return _frame(x, signal)
 
 
@@ -50,7 +50,7 @@ def weighted(rows, seed=0):
 
 def mixed(rows, seed=0, categories=50):
     """In turn: floats, skewed amounts, text, whole numbers and floats with nulls."""
-    x, signal, rng = _normal(rows, 20, seed)
+    x, signal, rng = normal(rows, 20, seed)
 
     def column(at):
         match at % 5:
