@@ -89,6 +89,15 @@ def measure_by(
     return {period: reading.measurement(segments) for period, segments in by_period.items()}
 
 
+def measure_each(source: Source, trees: Sequence[Tree], roles: Roles) -> list[Measurement]:
+    """Some trees that were grown on the same rows, from one scan."""
+    reading = _Reading.of(source, TallyRequest(trees, roles, watches_all=True))
+    return [
+        reading.measurement([replace(s, rules=(s.rules[at],)) for s in reading.segments], at)
+        for at in range(len(trees))
+    ]
+
+
 def measure_pairs(source: Source, first: Tree, second: Tree, roles: Roles) -> PairMeasurement:
     """The rows that each rule of one tree shares with each rule of another, from one scan."""
     reading = _Reading.of(source, TallyRequest([first, second], roles), allow_unknown=True)
@@ -133,9 +142,9 @@ class _Reading:
         layout = role_checks.sum_layout(facts, roles, family)
         return cls(request, tally.segments, layout, facts.heaviest or 1.0)
 
-    def measurement(self, segments: Sequence[Segment]) -> Measurement:
-        """For a tally of one tree."""
-        rules = self.request.trees[0].leaves
+    def measurement(self, segments: Sequence[Segment], tree: int = 0) -> Measurement:
+        """For segments that have only this tree's rule."""
+        rules = self.request.trees[tree].leaves
         known, unknown = self.summaries(segments, [(rule,) for rule in rules])
         watched = self.request.watched
         missing = np.sum([segment.missing for segment in segments], axis=0)

@@ -35,6 +35,7 @@ class TallyRequest:
     trees: Sequence[Tree]  # The first gives the classes, and the columns that are watched.
     roles: Roles
     by: str | None = None  # The column that holds each row's period.
+    watches_all: bool = False  # The columns of every tree. They must know each column alike.
 
     @property
     def family(self) -> TargetFamily:
@@ -43,7 +44,8 @@ class TallyRequest:
     @property
     def watched(self) -> tuple[Column, ...]:
         """The columns whose missing values and unnamed categories are counted."""
-        return self.trees[0].used_columns
+        trees = self.trees if self.watches_all else self.trees[:1]
+        return tuple({c.name: c for tree in trees for c in tree.used_columns}.values())
 
     @property
     def totalled(self) -> list[str]:

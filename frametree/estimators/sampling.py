@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
-from frametree.counting.measuring import measure
+from frametree.counting.measuring import measure_each
 from frametree.counting.opening import open_source
 from frametree.counting.sampling.drawing import Sample, SampleRequest, draw_sample
 from frametree.errors import ColumnError
@@ -16,11 +16,15 @@ from frametree.estimators.parameters import settings_of
 from frametree.frames.columns import NUMBERS, Kind
 from frametree.frames.tables import Table
 from frametree.frames.values import describe_cells
+from frametree.learning.criteria import node_weights_and_masses
 from frametree.learning.editing.recounting import with_figures
-from frametree.learning.fitting import Fit
+from frametree.learning.fitting import Fit, Learner
 from frametree.learning.prices import prices_of
-from frametree.learning.sampled import WholeLimits
+from frametree.learning.sampled import BOLDER_MARGINS, SAFE_MARGIN, WholeLimits
+from frametree.learning.settings import Settings
 from frametree.tree.model import EditKind
+
+_TIGHT: Final = 1.2  # A leaf within this many times its limit may have been shaped by it.
 
 
 @dataclass(frozen=True)
@@ -30,17 +34,43 @@ class SampledRows(Labelled):
     whole: Labelled = field(kw_only=True)
     sample: Sample = field(kw_only=True)
 
-    def scaled(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    def scaled(self, parameters: Mapping[str, Any], margin: float = SAFE_MARGIN) -> dict[str, Any]:
         """The parameters whose limits, in the sample, mean what these do in the whole table."""
         limits = WholeLimits.of(settings_of(parameters, self.features), self.sample.stratum_rows)
         weights_count_rows = not self.sample.is_even and self.whole.roles.weight is None
-        return {**parameters, **limits.for_sample(self.sample.thinning, weights_count_rows)}
+        return {**parameters, **limits.for_sample(self.sample.thinning, weights_count_rows, margin)}
 
-    def counted_in_full(self, fit: Fit, parameters: Mapping[str, Any]) -> Fit:
-        """A fit on the sample, with the figures and the limits of the whole table."""
+    def _candidates(self, safe: Fit, learner: Learner, parameters: Mapping[str, Any]) -> list[Fit]:
+        """The safe tree on the sample and, if its leaves press on their limit, the bolder ones."""
+        fits = [safe]
+        if _has_a_tight_leaf(safe):
+            for margin in BOLDER_MARGINS:
+                settings = settings_of(self.scaled(parameters, margin), self.features)
+                if settings != fits[-1].limits.settings:
+                    fits.append(replace(learner, settings=settings).fit())
+        return fits
+
+    def best_in_full(self, safe: Fit, learner: Learner, parameters: Mapping[str, Any]) -> Fit:
+        """Count each candidate on the whole table, in one scan, and take the one that fits best."""
+        fits = self._candidates(safe, learner, parameters)
         settings = settings_of(parameters, self.features)
-        tree = replace(fit.tree.numbered(), target=self.whole.remembered(fit.tree.target))
-        tree = with_figures(tree, measure(self.whole.source, tree, self.whole.roles))
+        target = self.whole.remembered(fits[0].tree.target)
+        trees = [replace(fit.tree.numbered(), target=target) for fit in fits]
+        measurements = measure_each(self.whole.source, trees, self.whole.roles)
+        counted = [
+            self._in_full(replace(fit, tree=with_figures(tree, seen)), settings)
+            for fit, tree, seen in zip(fits, trees, measurements, strict=True)
+        ]
+
+        def impurity(fit: Fit) -> float:
+            _, masses = node_weights_and_masses(fit.tree, settings.criterion)
+            return float(masses[list(fit.tree.leaves.values())].sum())
+
+        return min(counted, key=impurity)
+
+    def _in_full(self, fit: Fit, settings: Settings) -> Fit:
+        """A fit that has the whole table's figures, with that table's prices and limits too."""
+        tree = fit.tree
         overall = tree.nodes[0].summary
         target = replace(
             tree.target,
@@ -63,6 +93,14 @@ class SampledRows(Labelled):
         tree = limits.enforced(replace(tree, target=target)).with_edit(EditKind.SAMPLE, 0, note)
         in_rows = replace(fit.limits, leaf_rows=limits.leaf_rows, split_rows=limits.split_rows)
         return replace(fit, tree=tree, limits=in_rows, class_rows=class_rows)
+
+
+def _has_a_tight_leaf(fit: Fit) -> bool:
+    leaves = (fit.tree.nodes[index].summary for index in fit.tree.leaves.values())
+    return any(
+        leaf.rows < _TIGHT * fit.limits.leaf_rows or leaf.weight < _TIGHT * fit.limits.leaf_weight
+        for leaf in leaves
+    )
 
 
 def rows_to_split(rows: Labelled, parameters: Mapping[str, Any], by_class: bool) -> Labelled:

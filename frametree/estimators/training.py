@@ -111,7 +111,7 @@ class Training(FittedTree):
             _check_enough_groups(learner, rows)
             fit = learner.fit()
         if isinstance(to_split, SampledRows):
-            fit = to_split.counted_in_full(fit, parameters)
+            fit = to_split.best_in_full(fit, learner, parameters)
         else:
             fit = replace(fit, tree=_with_true_figures(fit.tree, rows, learner.source.survey))
         _warn_of_surprises(fit, parameters)

@@ -13,9 +13,11 @@ from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
 from frametree.tree.model import Tree
 
-# A split often lies right on the limit for leaves, so in the sample they are kept this many
-# standard errors larger. One that still falls short in the whole table is then very rare.
-_MARGIN: Final = 3.0
+# The best split often lies right on the limit for leaves, and half of those would fall short of it
+# in the whole table. So in the sample a leaf must be some standard errors larger. Three is safe,
+# but costs skill where the limit binds, so smaller margins are tried too.
+SAFE_MARGIN: Final = 3.0
+BOLDER_MARGINS: Final = (1.5, 0.5)
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,16 @@ class WholeLimits:
         leaf_rows = leaf_rows_of(settings, rows, class_rows)
         return cls(settings, rows, leaf_rows, max(2, in_rows(settings.min_samples_split, rows)))
 
-    def for_sample(self, thinning: float, weights_count_rows: bool) -> dict[str, int | float]:
+    def for_sample(
+        self, thinning: float, weights_count_rows: bool, margin: float
+    ) -> dict[str, int | float]:
         """Changes of parameters, for a sample whose rows each stand for at most `thinning` rows.
 
         Where its classes were thinned unevenly, only the weights can tell a leaf's real size.
         """
         # Of n rows, each taken with chance 1/t and counted t times, the variance is n * (t - 1).
         error = math.sqrt(self.leaf_rows * (thinning - 1))
-        leaf_rows = self.leaf_rows + min(_MARGIN * error, self.leaf_rows / 2)
+        leaf_rows = self.leaf_rows + min(margin * error, self.leaf_rows / 2)
         by_weight = self.settings.min_weight_fraction_leaf * leaf_rows / self.leaf_rows
         if weights_count_rows:
             by_weight = max(by_weight, leaf_rows / self.rows)

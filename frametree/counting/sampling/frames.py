@@ -29,20 +29,21 @@ class FrameSampler:
 
     def draw(self, rates: np.ndarray) -> Drawn:
         columns = {f"c{at}": _plain(self.table, name) for at, name in enumerate(self.request.names)}
-        rows = pl.DataFrame({"key": pl.DataFrame(columns).hash_rows(self.request.seed % 2**64)})
+        keys = pl.DataFrame(columns).hash_rows(self.request.seed % 2**64).to_numpy()
+        # Grouping is slow, so it is spared the rows that have no equal and are not taken alone.
+        is_taken = copies_taken(self._frequencies, rates[self._strata], _draws(keys)) > 0
+        rows = np.flatnonzero(is_taken | _is_repeated(keys))
         sets = (
-            rows.with_row_index("row")
-            .with_columns(n=self._frequencies)
+            pl.DataFrame({"key": keys[rows], "row": rows, "n": self._frequencies[rows]})
             .group_by("key")
             .agg(pl.first("row"), pl.sum("n"))
+            .sort("key")
         )
-        keys = sets["key"].to_numpy()
-        firsts = sets["row"].to_numpy()
-        draws = (keys >> np.uint64(11)) / 2**53  # As many bits as a double holds.
-        copies = copies_taken(sets["n"].to_numpy(), rates[self._strata[firsts]], draws)
-        kept = np.flatnonzero(copies)
-        kept = kept[keys[kept].argsort()]
-        return Drawn(taken_rows(self.table, firsts[kept]), self._strata[firsts[kept]], copies[kept])
+        set_keys, firsts, sizes = (column.to_numpy() for column in sets)
+        strata = self._strata[firsts]
+        copies = copies_taken(sizes, rates[strata], _draws(set_keys))
+        kept = copies > 0
+        return Drawn(taken_rows(self.table, firsts[kept]), strata[kept], copies[kept])
 
     def everything(self) -> None:
         return None
@@ -103,6 +104,16 @@ class StreamSampler:
                 rows.update(dict(pl.DataFrame(own).group_by("label").sum().rows()))
             stored_rows += batch.height
         return rows, stored_rows
+
+
+def _draws(keys: np.ndarray) -> np.ndarray:
+    return (keys >> np.uint64(11)) / 2**53  # As many bits as a double holds.
+
+
+def _is_repeated(keys: np.ndarray) -> np.ndarray:
+    in_order = np.sort(keys)
+    repeated = np.unique(in_order[1:][in_order[1:] == in_order[:-1]])
+    return pl.Series(keys).is_in(pl.Series(repeated).implode()).to_numpy()
 
 
 def _labels(table: Table, request: SampleRequest) -> pl.Series:
