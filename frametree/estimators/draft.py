@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from frametree.errors import ParameterError, ReviewError, warn
+from frametree.errors import ParameterError, warn
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import FINITE
 from frametree.files import FilePath
@@ -11,12 +11,15 @@ from frametree.learning.editing.branches import last_rule_below, merged, thresho
 from frametree.learning.editing.continuing import grown_branches
 from frametree.learning.editing.editor import Editor
 from frametree.learning.editing.intersection import intersect_trees
+from frametree.reports.diagnostics.stops import REASONS
 from frametree.reports.monitoring.changes import Changes, changes
 from frametree.reports.rules.outline import outline, outline_text
 from frametree.reports.rules.view import View
-from frametree.reports.workbook.review import Review, read_review
+from frametree.reports.workbook.review import read_review
+from frametree.reports.workbook.taking import with_reviews
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
+from frametree.tree.overrides import with_inherited_action, with_override, without_override
 from frametree.tree.policy.actions import with_action
 from frametree.tree.words.wording import Wording
 
@@ -47,7 +50,13 @@ class Draft(Generic[E]):
         >>> tree.edit(loans).set_prediction(1, "good").changes().rows_moved
         0
         """
-        self._tree = _overridden(self._tree, rule, label)
+        target = self._tree.target
+        if label is None:
+            self._tree = without_override(self._tree, rule)
+        elif target.classes:
+            self._tree = with_override(self._tree, rule, target.classes[target.index(label)])
+        else:
+            self._tree = with_override(self._tree, rule, float(FINITE.check("label", label)))
         return self
 
     def set_action(self, rule: int, action: str) -> Self:
@@ -113,9 +122,10 @@ class Draft(Generic[E]):
         tree = self._editor.split(self._tree, rule, column, at, missing, new_rule)
         split = tree.nodes[self._tree.leaves[rule]].split
         assert split is not None
-        left = View(tree).wording.side(tree.column_named[column], split, left=True)
+        left = Wording.of(tree).side(tree.column_named[column], split, left=True)
         note = f"Rule {new_rule} was split off rule {rule}, which kept the rows where {left}."
-        self._tree = tree.with_edit(EditKind.SPLIT, new_rule, note)
+        tree = tree.with_edit(EditKind.SPLIT, new_rule, note)
+        self._tree = with_inherited_action(tree, rule, [new_rule])
         self._last_rule = new_rule
         return self
 
@@ -138,13 +148,11 @@ class Draft(Generic[E]):
         rules = list(before.leaves) if rule is None else [rule]
         tree = self._editor.grown(before, rules, self._last_rule + 1)
         if len(tree.leaves) == len(before.leaves):
-            stops = (tree.nodes[tree.leaves[each]].stop for each in rules)
-            limits = sorted({stop.limit for stop in stops if stop and stop.limit != "edited"})
-            cause = f"stopped by {' and '.join(limits)}" if limits else "having no split to keep"
-            warn(f"The learner added no rule, {cause}. split() takes no notice of the limits.")
+            _warn_of_no_growth(tree, rules)
         for each, branch in grown_branches(before, tree).items():
             note = f"Rule {each} was split further by the learner."
             tree = tree.with_edit(EditKind.SPLIT, last_rule_below(tree, branch), note)
+            tree = with_inherited_action(tree, each, tree.rules_below(branch))
         self._tree = tree
         self._last_rule = max(self._last_rule, *tree.leaves)
         return self
@@ -184,10 +192,7 @@ class Draft(Generic[E]):
         >>> tree.edit(loans).read_review("rules.xlsx").changes().rows_changed
         0
         """
-        tree = self._tree
-        for rule, review in read_review(path, tree).items():
-            tree = _reviewed(tree, rule, review)
-        self._tree = tree
+        self._tree = with_reviews(self._tree, read_review(path, self._tree))
         return self
 
     def changes(self) -> Changes:
@@ -230,50 +235,9 @@ class Draft(Generic[E]):
         return "\n".join(["A draft:", *notes, outline_text(outline(View(tree), None))])
 
 
-def _overridden(tree: Tree, rule: int, label: Label | None) -> Tree:
-    index = tree.leaf_index(rule)
-    node = tree.nodes[index]
-    if label is None:
-        edits = (e for e in tree.edits if (e.kind, e.rule) != (EditKind.PREDICTION, rule))
-        return replace(tree.with_node(index, replace(node, decision=None)), edits=tuple(edits))
-    if tree.target.classes:
-        label = tree.target.classes[tree.target.index(label)]
-    else:
-        label = float(FINITE.check("label", label))
-    old = tree.prediction(index)
-    shown = Wording(tree.vocabulary, tree.target.name).class_label
-    if label == old:
-        note = f"Rule {rule} was fixed at {shown(label)}."
-    else:
-        note = f"Rule {rule} predicts {shown(label)}, not {shown(old)}."
-    # It is kept even if it agrees with the data, which a later edit or refit may change.
-    tree = tree.with_node(index, replace(node, decision=label))
-    return tree.with_edit(EditKind.PREDICTION, node.rule, note)
-
-
-def _reviewed(tree: Tree, rule: int, review: Review) -> Tree:
-    index = tree.leaves[rule]
-    node = tree.nodes[index]
-    if (comment := review.comment_after(node.comment)) != node.comment:
-        tree = tree.with_node(index, replace(node, comment=comment))
-    if _is_to_be_taken(rule, review.decision, review.exported_decision, node.decision):
-        tree = _overridden(tree, rule, review.decision)
-    is_by_hand = any((edit.kind, edit.rule) == (EditKind.ACTION, rule) for edit in tree.edits)
-    by_hand = node.action if is_by_hand else None
-    if review.action and _is_to_be_taken(rule, review.action, review.exported_action, by_hand):
-        tree = with_action(tree, rule, review.action)
-    return tree
-
-
-def _is_to_be_taken(rule: int, typed: object, exported: object, standing: object) -> bool:
-    """Whether a Decision cell changes what is set by hand. None stands for nothing."""
-    if typed is None or typed == standing:
-        return False
-    if standing is None or standing == exported:
-        return True
-    if typed == exported:  # This reviewer left it alone, and someone else has changed it.
-        return False
-    raise ReviewError(
-        f"The workbook decides {typed!r} for rule {rule}, but another review or edit has since "
-        f"decided {standing!r}. Agree on one, and correct or empty the other's Decision cell."
-    )
+def _warn_of_no_growth(tree: Tree, rules: list[int]) -> None:
+    stops = (tree.nodes[tree.leaves[rule]].stop for rule in rules)
+    limits = sorted({stop.limit for stop in stops if stop and stop.limit != "edited"})
+    reasons = [f"{limit} ({REASONS[limit]})" if limit in REASONS else limit for limit in limits]
+    cause = f"stopped by {'; '.join(reasons)}" if reasons else "having no split to keep"
+    warn(f"The learner added no rule, {cause}. split() takes no notice of the limits.")

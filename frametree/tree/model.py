@@ -123,6 +123,13 @@ class Tree:
         """The node index of each rule number, from left to right."""
         return {node.rule: index for index, node in enumerate(self.nodes) if not node.split}
 
+    def leaves_below(self, index: int) -> list[int]:
+        """The node index of each leaf in a subtree, from left to right."""
+        return [below for below in range(index, self.ends[index]) if not self.nodes[below].split]
+
+    def rules_below(self, index: int) -> list[int]:
+        return [self.nodes[leaf].rule for leaf in self.leaves_below(index)]
+
     def leaf_index(self, rule: int) -> int:
         if not isinstance(rule, Hashable) or rule not in self.leaves:
             raise ParameterError(
@@ -139,6 +146,11 @@ class Tree:
         """The columns that some split tests, in order of first use."""
         names = dict.fromkeys(split.column for _, split in self.branches())
         return tuple(self.column_named[name] for name in names)
+
+    @property
+    def share_basis(self) -> str:
+        """What a rule's share is a share of, in a word."""
+        return "rows" if self.nodes[0].summary.exposure is None else "exposure"
 
     def prediction(self, index: int) -> Label:
         """A reviewer's decision, or else the kept prediction, or else what the figures suggest."""

@@ -217,3 +217,44 @@ def test_a_regressor_takes_actions_from_the_workbook(tmp_path):
 def test_a_slip_in_the_workbook_says_what_is_possible(decided, tmp_path, cells, message):
     with pytest.raises(ReviewError, match=message):
         reviewed(decided, tmp_path / "rules.xlsx", cells)
+
+
+def set_by_hand(tree):
+    return tree.rules().to_frame().filter("overridden")["rule"].sort().to_list()
+
+
+def test_an_action_stays_a_reviewers_when_its_rule_is_split_grown_or_joined():
+    rows = LOANS.with_columns(size=pl.int_range(pl.len()) % 7)
+    tree = FrameTreeClassifier().fit(rows, "status").prune(2)
+    tree = tree.decide({"Decline": 0.5}, otherwise="Approve")
+    halves = tree.edit(rows).set_action(2, "Refer").split(2, "size", at=3).finish()
+    assert set_by_hand(halves) == [2, 3]
+    grown = tree.edit(rows).set_action(2, "Refer").grow(2).finish()
+    assert set_by_hand(grown) == list(range(2, grown.get_n_leaves() + 1)) != [2]
+
+    confirmed = tree.edit(rows).split(2, "size", at=3).set_action(3, "Approve")
+    pruned = confirmed.finish().prune(2)
+    for joined in (pruned, confirmed.merge(2, 3).finish()):
+        assert set_by_hand(joined) == [2]
+        assert "Rule 2 was fixed at Approve." in str(joined.rules())
+
+
+def test_a_joined_rule_is_not_said_to_go_against_a_prediction_that_it_never_had(tree):
+    text = str(tree.edit(LOANS).set_prediction(1, "good").finish().prune(1).rules())
+    assert "Rule 1 was fixed at good." in text
+    assert "not bad" not in text
+
+
+def test_changes_scores_the_actions_in_place_of_accuracy(decided):
+    frame = decided.edit(LOANS).set_action(4, "Refer").changes().to_frame()
+    scores = {name: (before, after) for name, before, after, _ in frame.rows()}
+    assert "accuracy" not in scores
+    assert scores["share_Refer"] == pytest.approx((0.2, 0.4))
+    assert scores["caught"] == pytest.approx((200 / 238, 230 / 238))
+    assert scores["wrongly_flagged"] == pytest.approx((200 / 762, 370 / 762))
+
+
+def test_changes_has_no_earlier_share_for_a_first_action(tree):
+    changes = tree.edit(LOANS).set_action(3, "Refer").changes()
+    assert ("share_Refer", None, pytest.approx(0.2), None) in changes.to_frame().rows()
+    assert "share_Refer" in str(changes)

@@ -70,7 +70,7 @@ def test_a_column_may_not_change_its_kind(score, trained, change, message):
         ((" a", " b"), ["a", "b"] * 75, "'a' where training had ' a'"),
         (("Yes", "no"), ["yes", "no"] * 75, "'yes' where training had 'Yes'"),
         (("007", "008"), ["7", "8"] * 75, "'7' where training had '007'"),
-        (("F", "M"), ["female", "male"] * 75, "'female' where training had 'F'"),
+        (("F", "M"), ["female", "male"] * 75, "'female' where training had 'F', 'M'"),
     ],
 )
 def test_categories_that_no_longer_match_are_warned_of(score, trained, scored, pair):

@@ -1,5 +1,7 @@
 """A policy's words, figures and SQL, held against the tree."""
 
+import itertools
+
 import duckdb
 import numpy as np
 import polars as pl
@@ -98,3 +100,23 @@ def test_markdown_has_the_lines_and_the_totals(decided):
 def test_the_sql_takes_the_options_of_the_tree(decided):
     sql = decided.policy().to_sql("bigquery", columns={"Records": "has_record"}, alias="a")
     assert "`a`.`has_record`" in sql and "Records" not in sql
+
+
+@pytest.mark.parametrize(
+    ("flagged", "actions"),
+    [
+        # "Pass if a and b" is as short, so the strict order is taken.
+        (~(pl.col("a") & pl.col("b")), ["Flag", "Flag", "Pass"]),
+        # In the strict order, both lines that flag would have to repeat "not a".
+        (~pl.col("a") & (pl.col("b") | pl.col("c")), None),
+    ],
+)
+def test_a_list_is_strictest_first_or_says_how_it_is_read(flagged, actions):
+    cells = list(itertools.product([False, True], repeat=3))
+    rows = pl.DataFrame(cells * 20, list("abc"), orient="row").with_columns(y=flagged)
+    tree = FrameTreeClassifier.cart().fit(rows, "y")
+    policy = tree.decide({"Flag": 0.5}, otherwise="Pass").policy()
+    found = policy.to_frame()["action"].to_list()
+    assert found == actions if actions else found != sorted(found)
+    assert ("the first line that a row meets" in str(policy)) == (actions is None)
+    assert "the first line that a row meets" in policy.to_markdown()

@@ -9,6 +9,7 @@ from frametree.reports.workbook.metadata import MOST_UNPACKED_BYTES
 from frametree.reports.workbook.review import Review, read_review
 from frametree.tree.splits import Threshold
 from frametree.tree.target import Target
+from frametree.tree.words.rewording import reworded
 
 from .trees import ODD_TEXTS, counts, edited, four_rules, loan_tree, odd_tree, price_tree, table_of
 
@@ -238,3 +239,8 @@ def test_libreoffice_changes_no_review(filled, libreoffice):
     assert reviews[1][2].decision == 1 / 3
     assert reviews[2][1].decision is False
     assert [review.decision for review in reviews[3].values()] == [None, "bad", None, None]
+
+
+def test_a_label_may_be_typed_without_the_targets_name(filled):
+    tree = reworded(loan_tree((0, 1)), labels={"status": {0: "no", 1: "yes"}})
+    assert read_review(filled(tree, {"D2": "No"}), tree)[1].decision == 0

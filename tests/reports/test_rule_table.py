@@ -96,8 +96,8 @@ def test_with_many_classes_rules_are_grouped_and_speak_of_their_own_prediction()
     heading, *rows = reader.first_table(table.to_html())[0]
     rate, captured = heading.index("Rate of prediction"), heading.index("Captured")
     assert [(row[2], row[rate], row[captured]) for row in rows] == [
-        *[("c", "80.0%", "66.7%"), ("b", "80.0%", "88.9%")],
-        *[("a", "90.0%", "45.0%"), ("a", "60.0%", "75.0%")],
+        *[("kind = c", "80.0%", "66.7%"), ("kind = b", "80.0%", "88.9%")],
+        *[("kind = a", "90.0%", "45.0%"), ("kind = a", "60.0%", "75.0%")],
     ]
 
 

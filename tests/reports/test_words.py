@@ -215,3 +215,31 @@ def test_an_edit_is_noted_in_the_users_words():
     tree = FrameTreeClassifier().fit(rows, "y").with_wording(**WORDS)
     edited = tree.edit(rows).set_prediction(1, 0).finish()
     assert "Edited: Rule 1 predicts repaid, not defaulted." in edited.rules().notes
+
+
+@pytest.mark.parametrize(
+    ("classes", "shown"),
+    [
+        (["A", "B", "F"], ["y = A", "y = B", "y = F"]),
+        (["L", "M", "XL"], ["y = L", "y = M", "y = XL"]),
+        (["high", "low", "mid"], ["high", "low", "mid"]),
+    ],
+)
+def test_the_classes_of_one_target_are_worded_alike(classes, shown):
+    rows = pl.DataFrame({"x": [0, 1, 2] * 40, "z": [0, 0, 0, 1, 1, 1] * 20, "y": classes * 40})
+    lines = str(FrameTreeClassifier().fit(rows, "y").policy()).splitlines()
+    decided = [line.split("  ")[0] for line in lines if "  if " in line or "  otherwise" in line]
+    assert sorted(decided) == shown
+
+
+def test_a_comparison_names_flags_and_uses_their_labels():
+    rows = pl.DataFrame({"female": [0, 1] * 80, "term": [36, 36, 60, 60] * 40})
+    old = FrameTreeClassifier().fit(rows.with_columns(y=pl.col("female") == 1), "y")
+    rows = rows.with_columns(y=pl.col("term") == 60)
+    new = FrameTreeClassifier().fit(rows, "y")
+    swaps = old.with_wording(labels={"female": {0: "no", 1: "yes"}}).compare(new, rows)
+    assert {words.replace("*", "") for words in swaps.groups["conditions"]} == {
+        "female is no and term is 60",
+        "female is yes and term is 36",
+    }
+    assert "Any other term counts as 36" in " ".join(str(swaps).split())

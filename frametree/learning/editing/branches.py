@@ -5,13 +5,9 @@ from dataclasses import replace
 
 from frametree.errors import ParameterError, listing, suggestion
 from frametree.frames.columns import Kind, format_cut, parse_cut
-from frametree.learning.pruning.joining import (
-    joined,
-    leaves_below,
-    protected_branches,
-    what_would_be_lost,
-)
+from frametree.learning.pruning.joining import joined, protected_branches, what_would_be_lost
 from frametree.tree.model import Node, Stop, Tree
+from frametree.tree.overrides import collapsed
 from frametree.tree.rules import conditions_of
 from frametree.tree.splits import IsMissing, Split, Threshold
 
@@ -42,7 +38,7 @@ def merged(tree: Tree, rules: Collection[int]) -> Tree:
     if len(leaves) < 2:
         raise ParameterError("Name two or more rules to merge, as in merge(3, 4).")
     top = max(i for i, _ in tree.branches() if i < min(leaves) and max(leaves) < tree.ends[i])
-    if others := sorted(tree.nodes[index].rule for index in set(leaves_below(tree, top)) - leaves):
+    if others := sorted(set(tree.rules_below(top)) - set(rules)):
         raise ParameterError(
             f"Rules {listing(sorted(rules))} cannot be one rule without {listing(others)}, which "
             "came from the same split. Merge those too, or give the rules one decision with "
@@ -52,7 +48,7 @@ def merged(tree: Tree, rules: Collection[int]) -> Tree:
         raise ParameterError(
             f"Rules {listing(sorted(rules))} cannot be merged: {what_would_be_lost(tree, [top])}."
         )
-    return tree.collapse({top: joined(tree, top)})
+    return collapsed(tree, {top: joined(tree, top)})
 
 
 def threshold_branch(tree: Tree, rule: int, name: str, old: object) -> int:
@@ -89,10 +85,7 @@ def threshold_branch(tree: Tree, rule: int, name: str, old: object) -> int:
 
 def last_rule_below(tree: Tree, branch: int) -> int:
     """The rule that lasts exactly as long as a branch does, since a merge keeps the lowest."""
-    return max(
-        min(tree.nodes[index].rule for index in leaves_below(tree, side))
-        for side in tree.children(branch)
-    )
+    return max(min(tree.rules_below(side)) for side in tree.children(branch))
 
 
 def divided(tree: Tree, index: int, split: Split, new_rule: int) -> Tree:

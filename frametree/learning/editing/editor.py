@@ -29,9 +29,6 @@ from frametree.learning.editing.recounting import (
     with_figures,
 )
 from frametree.learning.inspecting import best_by_column, start_of
-from frametree.learning.pruning.joining import (
-    leaves_below,
-)
 from frametree.learning.sampled import WholeLimits
 from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
@@ -77,7 +74,7 @@ class Editor:
         predictions = standing_predictions(tree)
         if not tree.target.classes:
             # A class is a decision, and stays. A rule that predicted its rows' mean still does.
-            for leaf in (tree.nodes[index] for index in leaves_below(tree, branch)):
+            for leaf in (tree.nodes[index] for index in tree.leaves_below(branch)):
                 if leaf.kept is None:
                     del predictions[leaf.rule]
         return keeping(after, predictions)

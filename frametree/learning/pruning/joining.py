@@ -8,16 +8,12 @@ from frametree.targets.summary import Label
 from frametree.tree.model import Node, Stop, Tree
 
 
-def leaves_below(tree: Tree, branch: int) -> list[int]:
-    return [index for index in range(branch, tree.ends[branch]) if not tree.nodes[index].split]
-
-
 def joined(tree: Tree, branch: int) -> Node:
     """One leaf for all below a branch that is not among `protected_branches`.
 
     It has their lowest number, all their comments, and their override and action.
     """
-    indices = leaves_below(tree, branch)
+    indices = tree.leaves_below(branch)
     leaves = [tree.nodes[index] for index in indices]
     decision = next((leaf.decision for leaf in leaves if leaf.decision is not None), None)
     kept = None
@@ -79,7 +75,7 @@ def what_would_be_lost(tree: Tree, branches: Iterable[int]) -> str:
     """In words, for some protected branches."""
     overridden: set[int] = set()
     for branch in branches:
-        leaves = [tree.nodes[index] for index in leaves_below(tree, branch)]
+        leaves = [tree.nodes[index] for index in tree.leaves_below(branch)]
         if other := next((leaf for leaf in leaves if leaf.action != leaves[0].action), None):
             return (
                 f"rule {leaves[0].rule} has the action {leaves[0].action!r} and rule {other.rule} "

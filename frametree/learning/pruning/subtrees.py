@@ -9,6 +9,7 @@ from frametree.errors import ParameterError
 from frametree.learning.criteria import node_weights_and_masses
 from frametree.learning.pruning.joining import joined, protected_branches, what_would_be_lost
 from frametree.tree.model import Stop, Tree
+from frametree.tree.overrides import collapsed
 from frametree.tree.splits import InSet, Split, Threshold
 from frametree.tree.target import Label
 
@@ -25,7 +26,7 @@ def cut(tree: Tree, branches: Iterable[int], limit: str, criterion: str) -> Tree
             stop = Stop(limit, tree.nodes[index].split, max(float(gain), 0.0))
             leaves[index] = replace(joined(tree, index), stop=stop)
             end = tree.ends[index]
-    return tree.collapse(leaves)
+    return collapsed(tree, leaves)
 
 
 def _lower(loss: float, than: float) -> bool:

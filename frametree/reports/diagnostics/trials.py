@@ -70,7 +70,8 @@ class Curve(Report):
 
     def plot(self) -> "Figure":
         """Held-out and training skill, and the number of rules, against the parameter."""
-        frame, places = self.frame, np.arange(self.frame.height)
+        frame = self.frame
+        places = np.arange(frame.height)
         skill, error = frame["skill"].to_numpy(), frame["skill_error"].to_numpy()
         axes = new_axes(7.5, 4.2)
         axes.fill_between(places, skill - error, skill + error, color=BLUE, alpha=0.15, lw=0)

@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Final
 
 import polars as pl
 
 from frametree.reports.diagnostics.profile import SKILL_NOTE
 from frametree.reports.formats.display import Report
+from frametree.reports.rules.flagging import share_scorers
+from frametree.reports.rules.scores import outcome_scorers
+from frametree.reports.rules.view import View
 from frametree.tree.model import Tree
-from frametree.tree.scores import (
-    mean_price,
-    plain_score,
-    skill,
-    training_summaries,
-)
+from frametree.tree.scores import plain_score, skill, training_summaries
 from frametree.tree.words.phrases import label_text
+
+# The rule table's scores that an edit can change, and their names here.
+_OF_A_DECISION: Final = {
+    "cost": "cost_per_row",
+    "caught": "caught",
+    "wrongly_flagged": "wrongly_flagged",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -38,6 +44,23 @@ def _action(tree: Tree, rule: int) -> str:
     """Until a tree has actions, its predictions stand for them."""
     index = tree.leaves[rule]
     return tree.nodes[index].action or label_text(tree.prediction(index))
+
+
+def _scores(tree: Tree) -> dict[str, float | None]:
+    """How well it predicts, and then what its actions or costs flag."""
+    summaries = training_summaries(tree)
+    scores: dict[str, float | None] = {}
+    # Accuracy says nothing of actions, and would stand still however they were changed.
+    if not (tree.actions and tree.target.classes):
+        scores[tree.target.family.score_name] = plain_score(tree, summaries)
+    scores["skill"] = skill(tree, summaries)
+    view = View(tree)
+    for scorer in outcome_scorers(view):
+        if scorer.key in _OF_A_DECISION:
+            (scores[_OF_A_DECISION[scorer.key]],) = scorer.on([view.training]).values
+    for scorer in share_scorers(view):
+        (scores[scorer.key],) = scorer.on([view.training]).values
+    return scores
 
 
 def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Changes:
@@ -64,13 +87,12 @@ def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Change
         changed |= pl.col("action_before") != pl.col("action_after")
     rows_moved = int(moves.filter(moved)["rows"].sum())
     rows_changed = int(moves.filter(changed)["rows"].sum())
-    scores = {old.target.family.score_name: plain_score, "skill": skill}
-    if old.target.prices:
-        scores["cost_per_row"] = mean_price
-    before, after = (
-        [score(tree, training_summaries(tree)) for score in scores.values()] for tree in (old, new)
+    before = _scores(old)
+    frame = pl.DataFrame(
+        [(name, before.get(name), after) for name, after in _scores(new).items()],
+        {"score": pl.String, "before": pl.Float64, "after": pl.Float64},
+        orient="row",
     )
-    frame = pl.DataFrame({"score": list(scores), "before": before, "after": after})
     notes = (
         *(edit.note for edit in new.edits if edit not in old.edits),
         f"Of {old.nodes[0].summary.rows:,} rows, {rows_moved:,} move to another rule and "

@@ -68,7 +68,8 @@ def _series(scorer: Scorer, tables: Sequence[Figures | None]) -> np.ndarray:
 
 def _draw_outcomes(axes: "Axes", periods: Sequence[Period]) -> None:
     """The rate or mean or, among many classes, the first score."""
-    view, places = periods[0].view, np.arange(len(periods))
+    view = periods[0].view
+    places = np.arange(len(periods))
     scorer = next(outcome_scorers(view))
     observed = _series(scorer, [period.outcomes for period in periods])
     axes.plot(places, observed, "o-", ms=4, color=BLUE, label="Observed")
@@ -94,7 +95,7 @@ def _draw_actions(axes: "Axes", periods: Sequence[Period]) -> None:
         colour = f"C{place}"
         axes.plot(shares, "o-", ms=4, color=colour, label=fit_text(scorer.name, 16, 2))
         axes.axhline(_series(scorer, [view.training])[0], color=colour, ls=":", lw=1)
-    axes.set_ylabel("Share of rows")
+    axes.set_ylabel(f"Share of {view.tree.share_basis}")
     axes.set_ylim(bottom=0)
     as_percent(axes.yaxis)
 
@@ -109,7 +110,8 @@ def _draw_psi(axes: "Axes", periods: Sequence[Period]) -> None:
 
 def plot_then_and_now(period: Period, title: str) -> "Figure":
     """Each rule's share and, beside it, its rate or mean."""
-    view, then = period.view, period.view.training
+    view = period.view
+    then = view.training
     shown = np.sort(np.argsort(-then.rows, kind="stable")[:MOST_RULES])
     if len(shown) < len(view.rules):
         title += f" (largest {len(shown)} of {len(view.rules):,} rules)"
@@ -130,7 +132,7 @@ def plot_then_and_now(period: Period, title: str) -> "Figure":
 
     panels[0].set_yticks(range(len(shown)), [f"Rule {view.rules[row].number}" for row in shown])
     panels[0].set_ylim(len(shown) - 0.4, -0.6)
-    panels[0].set_xlabel("Share")
+    panels[0].set_xlabel(f"Share of {view.tree.share_basis}")
     as_percent(panels[0].xaxis)
     for axes in panels[1:]:
         axes.set_xlabel(fit_text(f"{view.measure}, with 95% intervals", 40, 3))

@@ -35,9 +35,14 @@ def on_common_ground(old: Tree, new: Tree, name: str) -> tuple[Tree, Tree]:
             )
             for index, node in enumerate(tree.nodes)
         )
-        actions = tree.actions if with_actions else ()
-        common = {"target": target, "vocabulary": vocabulary, "positive": positive}
-        return replace(tree, nodes=nodes, actions=actions, **common)  # type: ignore[arg-type]
+        return replace(
+            tree,
+            nodes=nodes,
+            actions=tree.actions if with_actions else (),
+            target=target,
+            vocabulary=vocabulary,
+            positive=positive,
+        )
 
     return restated(old), restated(new)
 

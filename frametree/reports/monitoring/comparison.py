@@ -175,7 +175,7 @@ def _fields(
     focus = np.array([view.figure.focus_of(own[0].new.prediction) for own in sets])
     fields = {
         "rows": Field("Rows", all_rows.rows.tolist(), COUNT),
-        "share": Field("Share", known(ratio(all_rows.weights, everything.weight)), PERCENT),
+        "share": view.share_field(ratio(all_rows.weights, everything.weight)),
     }
     totals = amount_fields(view, all_rows, focus)
     if not (outcomes.overall.rows and outcomes.overall.means):
@@ -227,10 +227,7 @@ def _changed_groups(
     old: View, new: View, largest: Sequence[_Overlap], everything: Summary
 ) -> tuple[pl.DataFrame, ReportTable]:
     title = "The largest changed groups"
-    # These words must hold for two trees, so they name no number by a range that only one has.
-    wording = Wording(
-        new.tree.vocabulary, new.tree.target.name, min(old.overall.rows, new.overall.rows)
-    )
+    wording = Wording.of(new.tree, old.tree)
     conditions = [_both(overlap.old, overlap.new) for overlap in largest]
     rules = {
         "rule_before": Field("Rule before", [each.old.number for each in largest], SERIAL),

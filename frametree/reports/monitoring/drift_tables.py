@@ -7,7 +7,7 @@ from typing import Final
 
 import polars as pl
 
-from frametree.reports.formats.fields import COUNT, PERCENT, SERIAL, Field, ReportTable
+from frametree.reports.formats.fields import COUNT, SERIAL, Field, ReportTable
 from frametree.reports.monitoring.period import Period
 from frametree.reports.rules.figures import Figures, known, pick
 from frametree.reports.rules.scorecard import CONDITIONS, RULE, check_field
@@ -123,7 +123,9 @@ def rule_tables(whole: Period) -> dict[str, ReportTable]:
 
 
 def _rule_fields(period: Period) -> NamedFields:
-    view, then, now = period.view, period.view.training, period.all_rows
+    view = period.view
+    then = view.training
+    now = period.all_rows
     noun = view.figure.noun
 
     def rates(figures: Figures, when: str) -> Field:
@@ -132,8 +134,8 @@ def _rule_fields(period: Period) -> NamedFields:
     fields = {
         "rows_then": Field("Rows then", then.rows.tolist(), COUNT),
         "rows_now": Field("Rows now", now.rows.tolist(), COUNT),
-        "share_then": Field("Share then", known(then.shares), PERCENT),
-        "share_now": Field("Share now", known(now.shares), PERCENT),
+        "share_then": view.share_field(then.shares, " then"),
+        "share_now": view.share_field(now.shares, " now"),
         "psi": Field("PSI", known(period.psi_terms), THREE_DECIMALS, bars=True),
         f"{noun}_then": rates(then, "then"),
     }
@@ -145,7 +147,8 @@ def _rule_fields(period: Period) -> NamedFields:
 
 def _total_fields(period: Period, totals: Totals) -> NamedFields:
     """Each total then and now. One that needs no outcome is of all the new rows."""
-    view, focus = period.view, period.view.focus
+    view = period.view
+    focus = view.focus
     then = totals(view, view.training, focus)
     now = amount_fields(view, period.all_rows, focus)
     if period.outcomes is not None:

@@ -54,7 +54,8 @@ class Period:
     @cached_property
     def psi_terms(self) -> Floats:
         """Each rule's part of the population stability index."""
-        then, now = self.view.training, self.all_rows
+        then = self.view.training
+        now = self.all_rows
         # An empty rule would make the index infinite, so it counts as half a row.
         before = np.where(then.rows > 0, then.shares, 0.5 / then.overall.rows)
         after = np.where(now.rows > 0, now.shares, 0.5 / now.overall.rows)
@@ -158,7 +159,8 @@ class Period:
 
     def _shifts_of_values(self) -> Iterator[str]:
         """A broken feed shows as gaps or new codes, even where these go to the usual rule."""
-        found, wording = self.measurement, self.view.wording
+        found = self.measurement
+        wording = self.view.wording
         columns = self.view.tree.used_columns
         counts = [(c, "is missing", c.missing_rows, found.missing[c.name]) for c in columns]
         counts += [
@@ -201,7 +203,8 @@ class Period:
         failed = sum(check.failed for check in self.checks)
         if not failed:
             return
-        view, inference = self.view, self.view.tree.target.family.inference
+        view = self.view
+        inference = view.tree.target.family.inference
         before, after = (table.sample(view.focus) for table in (view.training, outcomes))
         differs = inference.p_values(before, after) < self.chance / len(view.rules)
         if (differs & inference.is_material(before, after)).any():

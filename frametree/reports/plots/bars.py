@@ -85,7 +85,8 @@ def plot_rates(card: Scorecard) -> "Figure":
 def _rule_label(view: View, row: int) -> str:
     rule = view.rules[row]
     outcome = "" if view.is_undecided else f": {view.outcome_text(view.outcomes[row])}"
-    label = f"Rule {rule.number}{outcome} ({PERCENT.show(view.training.shares[row])} of rows)"
+    share = f"{PERCENT.show(view.training.shares[row])} of {view.tree.share_basis}"
+    label = f"Rule {rule.number}{outcome} ({share})"
     return f"{label}\nDate will pass" if view.caution_text(rule) else label
 
 

@@ -54,7 +54,7 @@ def plot_gains(curves: Mapping[str, tuple[View, Figures]]) -> "Figure":
     _number_rules(axes, view, *points(view, figures))
     _mark_actions(axes, view, figures)
 
-    taken = "exposure" if view.tree.target.exposure_column else "rows"
+    taken = view.tree.share_basis
     axes.set_xlabel(f"Share of {taken} taken, highest rule first. Numbers are rules.")
     height = f"Share of all {subject} captured" if captures else f"{view.measure} of those taken"
     axes.set_ylabel(fit_text(height, 50, 2))

@@ -41,7 +41,8 @@ def leaking_column(tree: Tree) -> Column | None:
 
 
 def _groups_by_first_column(tree: Tree, column: str) -> list[Summary]:
-    groups, waiting = [], [0]
+    groups = []
+    waiting = [0]
     while waiting:
         index = waiting.pop()
         node = tree.nodes[index]

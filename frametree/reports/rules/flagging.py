@@ -40,7 +40,8 @@ def share_of_action(view: View, action: str) -> Scorer:
 
 
 def _share(key: str, name: str, view: View, rules: Flags, clause: str) -> Scorer:
-    of_what = "rows" if view.tree.target.exposure_column is None else "exposure in the rows"
+    basis = view.tree.share_basis
+    of_what = basis if basis == "rows" else f"{basis} in the rows"
     meaning = f"The share of {of_what} that {clause}."
     return Scorer(key, name, meaning, PERCENT, lambda table: table.shares[rules].sum())
 

@@ -59,7 +59,7 @@ def gains(view: View, holdout: Figures | None) -> Gains:
     fields = {
         "rule": Field("Rule", [rule.number for rule in view.rules], SERIAL),
         "rows": Field("Rows", above.rows.tolist(), COUNT),
-        "share": Field("Share", known(ratio(above.weights, above.weights[-1])), PERCENT),
+        "share": view.share_field(ratio(above.weights, above.weights[-1])),
         "captured": Field("Captured", known(captured), PERCENT, bars=True),
         "rate_above": Field(f"{figure} above", known(above.means[:, view.risk]), view.style),
         "rate_below": Field(f"{figure} below", known(rates_below), view.style),

@@ -47,7 +47,9 @@ def guide(card: Scorecard) -> dict[str, str]:
     elif not view.is_undecided:
         words["Prediction"] = "What the rule decides for its rows."
     words[figure.heading] = figure.meaning
-    words["Rows, Share"] = "How many rows meet the rule, and their part of all rows."
+    words["Rows, Share"] = (
+        f"How many rows meet the rule, and their part of all {view.tree.share_basis}."
+    )
     shown = card.figure_fields(view.training)
     words |= {shown[name].heading: text for name, text in _meanings(card).items() if name in shown}
     if card.holdout is not None:

@@ -6,7 +6,7 @@ from typing import Final
 
 from frametree.reports.formats.fields import Field, ReportTable
 from frametree.reports.rules.figures import HoldoutCheck
-from frametree.reports.rules.policy_card import PolicyCard, number_ranges
+from frametree.reports.rules.policy_card import FIRST_MATCH, PolicyCard, number_ranges
 from frametree.reports.rules.scorecard import Scorecard
 from frametree.reports.rules.summary import scores
 from frametree.reports.rules.view import counted
@@ -39,7 +39,7 @@ def opening(card: Scorecard) -> Opening:
         basis=f"{rules}, drawn from {counted(view.overall.rows, 'row')}. {view.figure.overview}",
         warnings=view.warnings,
         effect=_effect(card),
-        how_to_read="Read from the top: the first line that a row meets decides it.",
+        how_to_read=FIRST_MATCH,
         policy=policy.line_table(),
         totals=totals,
         verdict=_verdict(card, policy.line_checks),
@@ -62,6 +62,11 @@ def _effect(card: Scorecard) -> str:
         sentences.append(
             f"{shown['flagged']} of rows {verb}. That catches {shown['caught']} of all {event}, "
             f"and wrongly flags {shown['wrongly_flagged']} of the others."
+        )
+    elif not view.classes and shown.get("caught"):
+        sentences.append(
+            f"{either(view.tree.actions[:-1])} goes to {shown['flagged']} of the "
+            f"{view.tree.share_basis}, with {shown['caught']} of all {view.figure.subject}."
         )
     if shown.get("cost"):
         sentences.append(

@@ -40,11 +40,12 @@ class Policy:
         for outcome, line, words in zip(outcomes, card.lines, card.conditions(" "), strict=True):
             padding = " " * (width - text_width(outcome))
             lines.append(f"{outcome}{padding}{'if ' if line.conditions else ''}{words}")
+        notes = [*card.order_notes, *card.notes]
         blocks = [
             view.tree.vocabulary.title,
             *("\n".join(wrap(warning, NOTE_WIDTH)) for warning in view.warnings),
             "\n".join(lines),
-            "\n".join(line for note in card.notes for line in wrap(note, NOTE_WIDTH)),
+            "\n".join(line for note in notes for line in wrap(note, NOTE_WIDTH)),
         ]
         return "\n\n".join(filter(None, blocks))
 

@@ -27,6 +27,7 @@ from frametree.tree.outputs import decisions
 from frametree.tree.policy.lines import Line, policy_lines
 
 OTHERWISE: Final = "otherwise"
+FIRST_MATCH: Final = "Read from the top: the first line that a row meets decides it."
 _SHORTEST_RUN: Final = 3  # Of rule numbers, written as "4-6".
 
 
@@ -79,12 +80,21 @@ class PolicyCard:
         return [*filter(None, [fine_print]), *view.undecided_notes, *view.date_notes]
 
     @property
+    def order_notes(self) -> list[str]:
+        """Only lines that run from strict to mild can be read as "the strictest wins"."""
+        place_of = {outcome: place for place, outcome in enumerate(self._rules_by_outcome)}
+        places = [place_of[line.outcome] for line in self.lines]
+        return [] if places == sorted(places) else [FIRST_MATCH]
+
+    @property
     def title(self) -> str:
         view = self.card.view
         return view.tree.vocabulary.title or f"Policy for {view.target_name}"
 
     def tables(self) -> list[ReportTable]:
-        lines = replace(self.line_table(), title=self.title, warnings=self.card.view.warnings)
+        lines = self.line_table()
+        notes = [FIRST_MATCH, *lines.notes] if len(self.lines) > 1 else lines.notes
+        lines = replace(lines, title=self.title, notes=notes, warnings=self.card.view.warnings)
         return [lines, *self.totals_tables()]
 
     def line_table(self) -> ReportTable:
@@ -173,7 +183,7 @@ class PolicyCard:
         figures = groups.training
         return [
             Field("Rows", figures.rows.tolist(), COUNT),
-            Field("Share", known(figures.shares), PERCENT),
+            view.share_field(figures.shares),
             Field(view.measure, known(pick(figures.means, groups.focus)), view.style, bars=True),
         ]
 

@@ -101,7 +101,7 @@ class Scorecard:
         fields = {
             "main": Field(view.measure, known(pick(figures.means, focus)), view.style, bars=True),
             "rows": Field("Rows", figures.rows.tolist(), COUNT),
-            "share": Field("Share", known(figures.shares), PERCENT),
+            "share": view.share_field(figures.shares),
             **total_fields(view, figures, focus),
             "interval": Field("95% interval", low, view.style, upper=high),
         }

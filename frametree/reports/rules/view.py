@@ -6,13 +6,15 @@ from typing import Final
 
 import numpy as np
 
-from frametree.reports.formats.fields import Field
+from frametree.reports.formats.fields import PERCENT, Field
 from frametree.reports.rules.cautions import leaking_column, passing_dates
-from frametree.reports.rules.figures import Figures, Indices
+from frametree.reports.rules.figures import Figures, Indices, known
 from frametree.reports.rules.main_figure import main_figure
+from frametree.targets.inference import Floats
 from frametree.tree.measurement import Measurement
-from frametree.tree.model import EditKind, Node, Tree
+from frametree.tree.model import Node, Tree
 from frametree.tree.outputs import decisions
+from frametree.tree.overrides import actions_set_by_hand
 from frametree.tree.rules import Rule, rules_of
 from frametree.tree.target import Label, Summary
 from frametree.tree.words.phrases import label_text
@@ -72,6 +74,12 @@ class View:
         unit = self.wording.units.get(self.tree.target.name)
         return f"{self.wording.target_name} ({unit})" if unit else self.wording.target_name
 
+    def share_field(self, shares: Floats, suffix: str = "") -> Field:
+        """A share that is not of rows says so, as it stands beside their number."""
+        basis = self.tree.share_basis
+        heading = "Share" if basis == "rows" else f"Share of {basis}"
+        return Field(heading + suffix, known(shares), PERCENT)
+
     def class_name(self, index: int) -> str:
         return self.wording.class_name(self.classes[index])
 
@@ -101,13 +109,13 @@ class View:
         return not self.tree.actions and len(self.rules) > 1 and len(set(self.outcomes)) == 1
 
     @cached_property
-    def _actions_set_by_hand(self) -> set[int]:
-        return {edit.rule for edit in self.tree.edits if edit.kind is EditKind.ACTION}
+    def _actions_set_by_hand(self) -> dict[int, str]:
+        return actions_set_by_hand(self.tree)
 
     def outcome_set_by_hand(self, leaf: Node) -> Label | None:
         if not self.tree.actions:
             return leaf.decision
-        return leaf.action if leaf.rule in self._actions_set_by_hand else None
+        return self._actions_set_by_hand.get(leaf.rule)
 
     def override_text(self, leaf: Node) -> str:
         if self.tree.actions:

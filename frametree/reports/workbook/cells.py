@@ -71,6 +71,7 @@ def read_class(
         same_number,
         lambda label: shown_as[label] == text,
         lambda label: loose in (folded(label), folded(shown_as[label])),
+        lambda label: folded(shown_as[label]).endswith(f" = {loose}"),  # "yes" for "churn = yes".
     ]
     for reads_as in readings:
         found = list(filter(reads_as, classes))

@@ -12,6 +12,7 @@ from typing import Final
 from frametree.errors import ParameterError, listing, suggestion, warn
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
+from frametree.tree.overrides import fixed_at
 from frametree.tree.words.phrases import label_text
 
 # A rate of 3 in 10 is at least 0.3, in whatever order its floats were added.
@@ -56,11 +57,9 @@ def with_action(tree: Tree, rule: int, action: str) -> Tree:
         tree = replace(tree, actions=_checked_names([*stricter, action, mildest]))
     node = tree.nodes[index]
     if action == node.action:
-        note = f"Rule {rule} was fixed at {action}."
-    else:
-        note = f"Rule {rule} gets {action}, not {node.action}."
+        return fixed_at(tree, EditKind.ACTION, rule, action)
     tree = tree.with_node(index, replace(node, action=action))
-    return tree.with_edit(EditKind.ACTION, rule, note)
+    return tree.with_edit(EditKind.ACTION, rule, f"Rule {rule} gets {action}, not {node.action}.")
 
 
 def _with_classes_as_actions(tree: Tree) -> Tree:
@@ -187,7 +186,8 @@ def _by_share(
             # The shares add up to at most 1, so some rule is still waiting.
             needed = _rounded_up(shares[waiting[0]])
             raise ParameterError(
-                f"{action!r} may take {100 * limit:g}% of the rows, but its first rule, rule "
+                f"{action!r} may take {100 * limit:g}% of the {tree.share_basis}, but its "
+                "first rule, rule "
                 f"{tree.nodes[waiting[0]].rule}, holds {100 * shares[waiting[0]]:.3g}%, and rules "
                 f"are taken whole. Give it a share of {needed:g} or more, or make that rule "
                 "smaller with split() or a lower min_samples_leaf. gains() lists every cut-off."

@@ -109,8 +109,7 @@ class _Shape:
     def segments(self, root: int) -> list[Segment]:
         found = []
         for index, entry in self.subtrees(root, 1):
-            below = self.tree.nodes[index : self.tree.ends[index]]
-            rules = tuple(node.rule for node in below if not node.split)
+            rules = tuple(self.tree.rules_below(index))
             found.append(Segment(self.boxes[index], self._outcomes[index], rules, frozenset(entry)))
         return found
 

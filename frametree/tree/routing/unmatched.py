@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from frametree.errors import warn
+from frametree.errors import listing, warn
 from frametree.frames.cells import Cells
 from frametree.frames.columns import Column, Level
 from frametree.frames.values import as_categories
@@ -35,10 +35,11 @@ def warn_of_unmatched(column: Column, cells: Cells, training_rows: int) -> None:
         return
     suspects = alike or unmatched
     value = min(suspects, key=lambda each: (-suspects[each], each))
+    trained = [known[_spelling(value)]] if alike else column.levels
     warn(
-        f"Column {column.name!r} holds {value!r} where training had "
-        f"{known.get(_spelling(value), column.levels[0])!r}. Values that match no category are "
-        "all scored alike, as new ones. Spell the column's values as they were in training."
+        f"Column {column.name!r} holds {value!r} where training had {listing(trained)}. Values "
+        "that match no category are all scored alike, as new ones. Spell the column's values as "
+        "they were in training."
     )
 
 

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Final
 
@@ -25,7 +26,7 @@ from frametree.tree.words.vocabulary import Vocabulary
 MARK: Final = "*"
 _JOINS: Final = re.compile(r"\s(and|or)\s")
 # Classes that say nothing without the target's name.
-_BARE_CLASS: Final = re.compile(r"yes|no|true|false|[ynft]|[-+]?[\d.]+", re.IGNORECASE)
+_BARE_CLASS: Final = re.compile(r"yes|no|true|false|[a-z]|[-+]?[\d.]+", re.IGNORECASE)
 _SHORT_LIST: Final = 6  # Categories that are read at a glance, however few the others are.
 _SHORTEST_RUN: Final = 4  # "A, B or C" is as short as "A to C", and needs no order to be known.
 _FEW_NUMBERS: Final = 5  # A column with more values than this is a quantity, not a code.
@@ -52,12 +53,16 @@ class Wording:
     rows: int = 0
     # The ranges between the cuts of each column whose values can stand for those ranges.
     spans: Mapping[str, Sequence[Condition]] = field(default_factory=dict)
+    classes: Sequence[Label] = ()
     # Rules share most of their conditions, so each is worded once.
     _worded: dict[Condition, _Values | None] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, tree: Tree) -> "Wording":
-        return cls(tree.vocabulary, tree.target.name, tree.nodes[0].summary.rows, _spans(tree))
+    def of(cls, tree: Tree, *others: Tree) -> "Wording":
+        """With `others`, the words hold for their conditions too, in the vocabulary of `tree`."""
+        trees = (tree, *others)
+        rows = min(each.nodes[0].summary.rows for each in trees)
+        return cls(tree.vocabulary, tree.target.name, rows, _spans(trees), tree.target.classes)
 
     @property
     def names(self) -> Mapping[str, str]:
@@ -84,7 +89,15 @@ class Wording:
     def class_name(self, label: Label) -> str:
         """A class in a sentence: `bad`, `defaulted`, or `churn = yes`."""
         text = self.class_label(label)
-        return f"{self.target_name} = {text}" if _BARE_CLASS.fullmatch(text) else text
+        is_labelled = label in self.vocabulary.labels.get(self.target, {})
+        if _BARE_CLASS.fullmatch(text) or (self._classes_are_codes and not is_labelled):
+            return f"{self.target_name} = {text}"
+        return text
+
+    @cached_property
+    def _classes_are_codes(self) -> bool:
+        """Classes are worded alike: beside `size = L`, a bare `XL` would look odd."""
+        return any(_BARE_CLASS.fullmatch(self.class_label(label)) for label in self.classes)
 
     def rule(self, conditions: Sequence[Condition], separator: str = " ") -> str:
         """A whole path, such as `25 < age <= 40 and income <= 900 (or missing)`."""
@@ -270,15 +283,21 @@ class Wording:
         return value_text(given, column, self.units.get(column.name, ""))
 
 
-def _spans(tree: Tree) -> dict[str, list[Condition]]:
+def _spans(trees: Sequence[Tree]) -> dict[str, list[Condition]]:
     """Of the columns in which some training value lies in every range between the cuts."""
     cuts = defaultdict(set)
-    for _, split in tree.branches():
-        if isinstance(split, Threshold):
-            cuts[split.column].add(split.cut)
+    versions = defaultdict(list)
+    for tree in trees:
+        for column in tree.used_columns:
+            versions[column.name].append(column)
+        for _, split in tree.branches():
+            if isinstance(split, Threshold):
+                cuts[split.column].add(split.cut)
     spans = {}
     for name, own in cuts.items():
-        column = tree.column_named[name]
+        if len({(each.kind, each.scale, each.values) for each in versions[name]}) > 1:
+            continue  # The trees do not agree on what its values are.
+        column = versions[name][0]
         ends = sorted(own)
         occupied = {bisect_left(ends, value) for value in column.values}
         if len(occupied) == len(ends) + 1:
