@@ -7,7 +7,7 @@ from frametree.errors import ParameterError, warn
 from frametree.estimators.fitted import FittedTree
 from frametree.estimators.parameters import FINITE
 from frametree.files import FilePath
-from frametree.learning.editing.branches import last_rule_below, merged, threshold_branch
+from frametree.learning.editing.branches import merged, threshold_branch
 from frametree.learning.editing.continuing import grown_branches
 from frametree.learning.editing.editor import Editor
 from frametree.learning.editing.intersection import intersect_trees
@@ -21,7 +21,6 @@ from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
 from frametree.tree.overrides import with_inherited_action, with_override, without_override
 from frametree.tree.policy.actions import with_action
-from frametree.tree.words.wording import Wording
 
 E = TypeVar("E", bound=FittedTree)
 
@@ -120,11 +119,7 @@ class Draft(Generic[E]):
             raise ParameterError(f"missing={missing!r} is not a side. Give 'left' or 'right'.")
         new_rule = self._last_rule + 1
         tree = self._editor.split(self._tree, rule, column, at, missing, new_rule)
-        split = tree.nodes[self._tree.leaves[rule]].split
-        assert split is not None
-        left = Wording.of(tree).side(tree.column_named[column], split, left=True)
-        note = f"Rule {new_rule} was split off rule {rule}, which kept the rows where {left}."
-        tree = tree.with_edit(EditKind.SPLIT, new_rule, note)
+        tree = tree.with_edit(EditKind.SPLIT, new_rule)
         self._tree = with_inherited_action(tree, rule, [new_rule])
         self._last_rule = new_rule
         return self
@@ -149,9 +144,10 @@ class Draft(Generic[E]):
         tree = self._editor.grown(before, rules, self._last_rule + 1)
         if len(tree.leaves) == len(before.leaves):
             _warn_of_no_growth(tree, rules)
+        rule_of_branch = tree.rule_of_branch
         for each, branch in grown_branches(before, tree).items():
             note = f"Rule {each} was split further by the learner."
-            tree = tree.with_edit(EditKind.SPLIT, last_rule_below(tree, branch), note)
+            tree = tree.with_edit(EditKind.SPLIT, rule_of_branch[branch], note)
             tree = with_inherited_action(tree, each, tree.rules_below(branch))
         self._tree = tree
         self._last_rule = max(self._last_rule, *tree.leaves)
@@ -174,9 +170,7 @@ class Draft(Generic[E]):
         """
         branch = threshold_branch(self._tree, rule, column, old)
         tree = self._editor.moved(self._tree, branch, to)
-        name = tree.vocabulary.names.get(column, column)
-        note = f"The threshold on {name} in rule {rule} was moved to {to}."
-        self._tree = tree.with_edit(EditKind.MOVE, last_rule_below(tree, branch), note)
+        self._tree = tree.with_edit(EditKind.MOVE, tree.rule_of_branch[branch])
         return self
 
     def read_review(self, path: FilePath) -> Self:
@@ -230,9 +224,7 @@ class Draft(Generic[E]):
         return replace(self._tree, edits=tuple(edit for edit in self._tree.edits if not edit.rule))
 
     def __repr__(self) -> str:
-        tree = self._finished_tree()
-        notes = (edit.note for edit in tree.edits)
-        return "\n".join(["A draft:", *notes, outline_text(outline(View(tree), None))])
+        return f"A draft:\n{outline_text(outline(View(self._finished_tree())))}"
 
 
 def _warn_of_no_growth(tree: Tree, rules: list[int]) -> None:

@@ -56,11 +56,11 @@ class EditKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """Something that a person did to a tree, in words for its readers."""
+    """Something that a person did to a tree."""
 
     kind: EditKind
     rule: int  # The edit is gone once this rule is. 0 stands for the whole tree.
-    note: str
+    note: str  # Empty for an override, a split or a move that reports word from the tree itself.
 
 
 @dataclass(frozen=True)
@@ -130,6 +130,18 @@ class Tree:
     def rules_below(self, index: int) -> list[int]:
         return [self.nodes[leaf].rule for leaf in self.leaves_below(index)]
 
+    @cached_property
+    def rule_of_branch(self) -> dict[int, int]:
+        """For each branch, a rule of its own that lasts exactly as long as it does.
+
+        That is the higher of its sides' lowest numbers, since joined rules keep their lowest.
+        """
+        lowest = self.ascend(lambda index: self.nodes[index].rule, lambda _, a, b: min(a, b))
+        return {
+            index: max(lowest[side] for side in self.children(index))
+            for index, _ in self.branches()
+        }
+
     def leaf_index(self, rule: int) -> int:
         if not isinstance(rule, Hashable) or rule not in self.leaves:
             raise ParameterError(
@@ -154,12 +166,12 @@ class Tree:
 
     def prediction(self, index: int) -> Label:
         """A reviewer's decision, or else the kept prediction, or else what the figures suggest."""
+        decision = self.nodes[index].decision
+        return self.prediction_without_override(index) if decision is None else decision
+
+    def prediction_without_override(self, index: int) -> Label:
         node = self.nodes[index]
-        if node.decision is not None:
-            return node.decision
-        if node.kept is not None:
-            return node.kept
-        return self.target.decide(node.summary)
+        return self.target.decide(node.summary) if node.kept is None else node.kept
 
     def summaries(self, by_rule: Mapping[int, Summary]) -> list[Summary]:
         """Every node's summary, given those of the rules."""
@@ -172,7 +184,7 @@ class Tree:
     def with_node(self, index: int, node: Node) -> "Tree":
         return replace(self, nodes=(*self.nodes[:index], node, *self.nodes[index + 1 :]))
 
-    def with_edit(self, kind: EditKind, rule: int, note: str) -> "Tree":
+    def with_edit(self, kind: EditKind, rule: int, note: str = "") -> "Tree":
         """With a note of an edit, in place of any earlier one of that kind on that rule."""
         others = (edit for edit in self.edits if (edit.kind, edit.rule) != (kind, rule))
         return replace(self, edits=(*others, Edit(kind, int(rule), note)))

@@ -5,19 +5,13 @@ from dataclasses import replace
 
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Node, Tree
-from frametree.tree.words.wording import Wording
 
 
 def with_override(tree: Tree, rule: int, label: Label) -> Tree:
     """It is kept even if it agrees with the data, which a later edit or refit may change."""
     index = tree.leaf_index(rule)
-    old = tree.prediction(index)
     tree = tree.with_node(index, replace(tree.nodes[index], decision=label))
-    shown = Wording.of(tree).class_label
-    if label == old:
-        return fixed_at(tree, EditKind.PREDICTION, rule, shown(label))
-    note = f"Rule {rule} predicts {shown(label)}, not {shown(old)}."
-    return tree.with_edit(EditKind.PREDICTION, rule, note)
+    return tree.with_edit(EditKind.PREDICTION, rule)
 
 
 def without_override(tree: Tree, rule: int) -> Tree:
@@ -27,9 +21,9 @@ def without_override(tree: Tree, rule: int) -> Tree:
     return replace(tree, edits=tuple(edits))
 
 
-def fixed_at(tree: Tree, kind: EditKind, rule: int, outcome: str) -> Tree:
-    """With a note that a rule's prediction or action is a person's choice."""
-    return tree.with_edit(kind, rule, f"Rule {rule} was fixed at {outcome}.")
+def with_action_fixed(tree: Tree, rule: int, action: str) -> Tree:
+    """With a note that the action which a rule has is a person's choice."""
+    return tree.with_edit(EditKind.ACTION, rule, f"Rule {rule} was fixed at {action}.")
 
 
 def actions_set_by_hand(tree: Tree) -> dict[int, str]:
@@ -43,21 +37,17 @@ def with_inherited_action(tree: Tree, rule: int, heirs: Iterable[int]) -> Tree:
     """If a rule's action was set by hand, so is that of the rules that were split off it."""
     if action := actions_set_by_hand(tree).get(rule):
         for heir in sorted(set(heirs) - {rule}):
-            tree = fixed_at(tree, EditKind.ACTION, heir, action)
+            tree = with_action_fixed(tree, heir, action)
     return tree
 
 
 def collapsed(tree: Tree, leaves: Mapping[int, Node]) -> Tree:
-    """`Tree.collapse`, with a fresh note for each new leaf that keeps what a person set.
-
-    The old note may be about a rule that is gone, or name a prediction that no longer applies.
-    """
+    """`Tree.collapse`, with a note for each new leaf that keeps what a person set."""
     after = tree.collapse(leaves)
     by_hand = actions_set_by_hand(tree)
     for branch, leaf in leaves.items():
         if leaf.decision is not None:
-            shown = Wording.of(tree).class_label(leaf.decision)
-            after = fixed_at(after, EditKind.PREDICTION, leaf.rule, shown)
+            after = after.with_edit(EditKind.PREDICTION, leaf.rule)
         if leaf.action and by_hand.keys() & tree.rules_below(branch):
-            after = fixed_at(after, EditKind.ACTION, leaf.rule, leaf.action)
+            after = with_action_fixed(after, leaf.rule, leaf.action)
     return after

@@ -258,3 +258,21 @@ def test_changes_has_no_earlier_share_for_a_first_action(tree):
     changes = tree.edit(LOANS).set_action(3, "Refer").changes()
     assert ("share_Refer", None, pytest.approx(0.2), None) in changes.to_frame().rows()
     assert "share_Refer" in str(changes)
+
+
+def test_the_notes_of_edits_follow_later_words_and_moves(tmp_path):
+    rows = LOANS.with_columns(size=pl.int_range(pl.len()) % 7)
+    draft = FrameTreeClassifier().fit(rows, "status").prune(2).edit(rows)
+    draft.set_prediction(1, "good").split(2, "size", at=2).move(3, "size", 4)
+    draft.finish().save(tmp_path / "tree.json")
+    labels = {"status": {"bad": "defaulted", "good": "repaid"}}
+    tree = frametree.load(tmp_path / "tree.json")
+    tree = tree.with_wording(names={"size": "Term"}, units={"size": "years"}, labels=labels)
+    assert [line for line in str(tree.rules()).splitlines() if line.startswith("Edited")] == [
+        "Edited: Rule 1 predicts repaid, not defaulted.",
+        "Edited: Rule 3 was split off rule 2, which kept the rows where Term <= 4 years.",
+        "Edited: A threshold was moved, so that rule 2 has the rows where Term <= 4 years.",
+    ]
+    again = str(tree.edit(rows).move(2, "size", 5).changes())
+    assert "Term <= 5 years" in again
+    assert "Rule 1 predicts" not in again

@@ -16,6 +16,7 @@ import pytest
 import frametree
 from frametree import FrameTreeClassifier, FrameTreeRegressor
 from frametree.errors import ModelFileError
+from frametree.tree.model import EditKind
 from frametree.tree.privacy import without_untested_values
 from frametree.tree.storage import model_file, schema
 from tests.random_trees import random_tree
@@ -279,3 +280,9 @@ def test_a_wrong_structure_gives_a_usable_tree_or_one_clear_error(name, path):
         else:
             assert_usable(loaded, rows)
     assert 100 < refused < 240
+
+
+def test_an_edit_of_a_branch_that_is_not_there_is_refused(tree, path):
+    model_file.write_model(path, tree._tree().with_edit(EditKind.MOVE, 1), {})
+    with pytest.raises(ModelFileError, match="an edit has no subject"):
+        model_file.read_model(path)

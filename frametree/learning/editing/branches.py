@@ -83,11 +83,6 @@ def threshold_branch(tree: Tree, rule: int, name: str, old: object) -> int:
     return found[parse_cut(old, column)]
 
 
-def last_rule_below(tree: Tree, branch: int) -> int:
-    """The rule that lasts exactly as long as a branch does, since a merge keeps the lowest."""
-    return max(min(tree.rules_below(side)) for side in tree.children(branch))
-
-
 def divided(tree: Tree, index: int, split: Split, new_rule: int) -> Tree:
     """Both new rules inherit the override, the action and the comment."""
     leaf = replace(tree.nodes[index], stop=Stop("edited"))

@@ -53,11 +53,7 @@ def emptied_rules(before: Tree, after: Tree) -> list[int]:
 
 def standing_predictions(tree: Tree) -> dict[int, Label]:
     """What each rule would predict without its override."""
-    leaves = (tree.nodes[index] for index in tree.leaves.values())
-    return {
-        leaf.rule: tree.target.decide(leaf.summary) if leaf.kept is None else leaf.kept
-        for leaf in leaves
-    }
+    return {rule: tree.prediction_without_override(index) for rule, index in tree.leaves.items()}
 
 
 def keeping(tree: Tree, predictions: Mapping[int, Label]) -> Tree:

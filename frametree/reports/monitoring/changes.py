@@ -8,6 +8,7 @@ import polars as pl
 
 from frametree.reports.diagnostics.profile import SKILL_NOTE
 from frametree.reports.formats.display import Report
+from frametree.reports.rules.edit_notes import EditNotes
 from frametree.reports.rules.flagging import share_scorers
 from frametree.reports.rules.scores import outcome_scorers
 from frametree.reports.rules.view import View
@@ -63,6 +64,10 @@ def _scores(tree: Tree) -> dict[str, float | None]:
     return scores
 
 
+def _edit_sentences(tree: Tree) -> list[str]:
+    return list(EditNotes(View(tree).figure).sentences().values())
+
+
 def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Changes:
     """`rows` is by rule before and rule after. Both trees were counted on the same rows."""
     pairs = [pair for pair, count in sorted(rows.items()) if count]
@@ -93,8 +98,9 @@ def changes(old: Tree, new: Tree, rows: Mapping[tuple[int, int], int]) -> Change
         {"score": pl.String, "before": pl.Float64, "after": pl.Float64},
         orient="row",
     )
+    earlier = set(_edit_sentences(old))
     notes = (
-        *(edit.note for edit in new.edits if edit not in old.edits),
+        *(sentence for sentence in _edit_sentences(new) if sentence not in earlier),
         f"Of {old.nodes[0].summary.rows:,} rows, {rows_moved:,} move to another rule and "
         f"{rows_changed:,} get another {'prediction or action' if new.actions else 'prediction'}. "
         f"There were {len(old.leaves):,} rules, and are {len(new.leaves):,}.",

@@ -8,6 +8,7 @@ import numpy as np
 
 from frametree.reports.formats.fields import PERCENT, Field
 from frametree.reports.rules.cautions import leaking_column, passing_dates
+from frametree.reports.rules.edit_notes import EditNotes
 from frametree.reports.rules.figures import Figures, Indices, known
 from frametree.reports.rules.main_figure import main_figure
 from frametree.targets.inference import Floats
@@ -185,7 +186,8 @@ class View:
 
     @property
     def edit_notes(self) -> list[str]:
-        return [f"Edited: {edit.note}" if edit.rule else edit.note for edit in self.tree.edits]
+        sentences = EditNotes(self.figure).sentences()
+        return [f"Edited: {text}" if edit.rule else text for edit, text in sentences.items()]
 
     @property
     def notes(self) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Final
 from frametree.errors import ParameterError, listing, suggestion, warn
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
-from frametree.tree.overrides import fixed_at
+from frametree.tree.overrides import with_action_fixed
 from frametree.tree.words.phrases import label_text
 
 # A rate of 3 in 10 is at least 0.3, in whatever order its floats were added.
@@ -57,7 +57,7 @@ def with_action(tree: Tree, rule: int, action: str) -> Tree:
         tree = replace(tree, actions=_checked_names([*stricter, action, mildest]))
     node = tree.nodes[index]
     if action == node.action:
-        return fixed_at(tree, EditKind.ACTION, rule, action)
+        return with_action_fixed(tree, rule, action)
     tree = tree.with_node(index, replace(node, action=action))
     return tree.with_edit(EditKind.ACTION, rule, f"Rule {rule} gets {action}, not {node.action}.")
 

@@ -3,7 +3,7 @@
 import math
 
 from frametree.frames.columns import Column, Kind
-from frametree.tree.model import MAX_DEPTH, Node, Tree
+from frametree.tree.model import MAX_DEPTH, EditKind, Node, Tree
 from frametree.tree.splits import InSet, Split, Threshold
 from frametree.tree.target import Label, Summary
 
@@ -44,6 +44,7 @@ def check_tree(tree: Tree) -> None:
         left, right = (tree.nodes[child].summary for child in tree.children(index))
         _require(_alike(tree.nodes[index].summary, left + right), "the totals do not add up")
     _check_actions(tree)
+    _check_edits(tree)
     _check_vocabulary(tree)
 
 
@@ -52,6 +53,18 @@ def _check_actions(tree: Tree) -> None:
     given = {tree.nodes[index].action for index in tree.leaves.values()}
     _require(given.issubset(tree.actions or [None]), "a rule's action is not listed")
     _require(tree.positive in (None, *tree.target.classes), "the positive class is not a class")
+
+
+def _check_edits(tree: Tree) -> None:
+    """An edit with no note is worded from the rule or the branch that it names."""
+    branches = set(tree.rule_of_branch.values())
+    named = {
+        EditKind.PREDICTION: set(tree.leaves),
+        EditKind.SPLIT: branches,
+        EditKind.MOVE: branches,
+    }
+    for edit in tree.edits:
+        _require(bool(edit.note) or edit.rule in named.get(edit.kind, ()), "an edit has no subject")
 
 
 def _check_vocabulary(tree: Tree) -> None:

@@ -1,0 +1,50 @@
+"""What people did to a tree, in today's words and about the tree as it now stands."""
+
+from functools import cached_property
+
+from frametree.reports.rules.main_figure import MainFigure
+from frametree.targets.summary import Label
+from frametree.tree.model import Edit, EditKind
+
+
+class EditNotes:
+    """A stored sentence would go stale after a new wording, a refit or a later move."""
+
+    def __init__(self, figure: MainFigure) -> None:
+        self._figure = figure
+        self._tree = figure.tree
+        self._wording = figure.wording
+
+    def sentences(self) -> dict[Edit, str]:
+        """Oldest first."""
+        return {edit: edit.note or self._sentence(edit) for edit in self._tree.edits}
+
+    def _sentence(self, edit: Edit) -> str:
+        if edit.kind is EditKind.PREDICTION:
+            return self._of_override(edit.rule)
+        branch = self._branch_of[edit.rule]
+        split = self._tree.nodes[branch].split
+        assert split is not None
+        column = self._tree.column_named[split.column]
+        left = self._wording.side(column, split, left=True)
+        left_rule = min(self._tree.rules_below(branch + 1))
+        if edit.kind is EditKind.MOVE:
+            return f"A threshold was moved, so that rule {left_rule} has the rows where {left}."
+        return f"Rule {edit.rule} was split off rule {left_rule}, which kept the rows where {left}."
+
+    def _of_override(self, rule: int) -> str:
+        index = self._tree.leaves[rule]
+        decided = self._tree.prediction(index)
+        otherwise = self._tree.prediction_without_override(index)
+        if decided == otherwise or not self._tree.nodes[index].summary.rows:
+            return f"Rule {rule} was fixed at {self._text(decided)}."
+        return f"Rule {rule} predicts {self._text(decided)}, not {self._text(otherwise)}."
+
+    def _text(self, prediction: Label) -> str:
+        if self._tree.target.classes:
+            return self._wording.class_label(prediction)
+        return self._figure.prediction_text(prediction)
+
+    @cached_property
+    def _branch_of(self) -> dict[int, int]:
+        return {rule: branch for branch, rule in self._tree.rule_of_branch.items()}
