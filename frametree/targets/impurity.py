@@ -56,10 +56,12 @@ class Impurity(ABC):
         whole: np.ndarray,
         centres: np.ndarray,
         fourth: np.ndarray,
+        needed: np.ndarray,
     ) -> np.ndarray:
         """No cut with `before` and some of the rows `inside` on its left gains more than this.
 
         `fourth` is the node's fourth residual moment, which limits a numeric target's outliers.
+        No work is spent on tightening a bound that is already below what is `needed`.
         """
 
     def _quadratic_gain(self, left: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -93,14 +95,19 @@ class Impurity(ABC):
         rise: np.ndarray,
         fall: np.ndarray,
     ) -> np.ndarray:
-        """By class, the greatest quadratic gain if the excess moves by at most `rise` or `fall`."""
+        """The greatest quadratic gain if the excess moves by at most `rise` or `fall`.
+
+        It is by class, for as many of the last classes as those two have.
+        """
+        classes = slice(-len(rise), None)
         weight = self.weights(before)
         all_weight = self.weights(whole)
-        excess = self.totals(before) - weight * (self.totals(whole) / all_weight)
+        excess = self.totals(before)[classes] - weight * (self.totals(whole)[classes] / all_weight)
         squares = np.maximum(excess + rise, fall - excess) ** 2
         # The divisor is concave in the left weight, so it is least at one end of the bin.
-        ends = np.stack([weight, weight + self.weights(inside)])
-        divisor = (ends * (all_weight - ends)).min(axis=0) / all_weight
+        far_end = weight + self.weights(inside)
+        divisor = np.minimum(weight * (all_weight - weight), far_end * (all_weight - far_end))
+        divisor /= all_weight
         return np.where(divisor > 0, squares / divisor, np.inf)
 
 
@@ -145,21 +152,28 @@ class Gini(Impurity):
         whole: np.ndarray,
         centres: np.ndarray,
         fourth: np.ndarray,
+        needed: np.ndarray,
     ) -> np.ndarray:
-        all_totals = self.totals(whole)
-        rates = all_totals / self.weights(whole)
+        rates = self.totals(whole) / self.weights(whole)
+        # Of two classes, one's excess is the other's shortfall, so they have the same bound.
+        classes = slice(1, None) if len(rates) == 2 else slice(None)
+        own = self.totals(inside)[classes]
         # A class's excess rises most if its own rows alone go left, and falls most if the rest do.
-        rise = self.totals(inside) * (1 - rates)
-        fall = (self.weights(inside) - self.totals(inside)) * rates
+        rise = own * (1 - rates[classes])
+        fall = (self.weights(inside) - own) * rates[classes]
         by_class = self._quadratic_bound(before, inside, whole, rise, fall)
+        bounds = self._from_quadratic(np.broadcast_to(by_class, rates.shape), rates)
 
         # Nor can the bin's rows do better than add no impurity to either side.
+        loose = (bounds >= needed).nonzero()[0]
+        before, inside, whole = (stats.take(loose, axis=1) for stats in (before, inside, whole))
         kept = sum(
             self._mass(self.totals(side), np.maximum(self.weights(side), _TINY))
             for side in (before, whole - before - inside)
         )
-        removable = self._mass(all_totals, self.weights(whole)) - kept
-        return np.minimum(self._from_quadratic(by_class, rates), removable)
+        removable = self._mass(self.totals(whole), self.weights(whole)) - kept
+        bounds[loose] = np.minimum(bounds[loose], removable)
+        return bounds
 
     def _from_quadratic(self, by_class: np.ndarray, rates: np.ndarray) -> np.ndarray:
         """A bound on the gain, from one on each class's quadratic gain."""
@@ -210,6 +224,7 @@ class Variance(Impurity):
         whole: np.ndarray,
         centres: np.ndarray,
         fourth: np.ndarray,
+        needed: np.ndarray,
     ) -> np.ndarray:
         # By Hölder's inequality, n residuals add up in size to at most n**(3/4) * fourth**(1/4).
         size = inside[ROWS] ** 0.75 * fourth**0.25
@@ -255,6 +270,7 @@ class PoissonDeviance(Variance):
         whole: np.ndarray,
         centres: np.ndarray,
         fourth: np.ndarray,
+        needed: np.ndarray,
     ) -> np.ndarray:
         # The gain is convex in the left side's count and weight, so it is greatest at a corner.
         ends = (before, before + inside)

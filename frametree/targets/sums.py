@@ -131,10 +131,9 @@ class SumLayout(ABC):
         rates = self.means(stats)
         return stats[self.squared_weight_stat] * (rates * (1 - rates)).sum(axis=0)
 
-    def is_one_class(self, stats: np.ndarray) -> bool:
-        """Of one group of rows."""
-        listed = stats.tolist()
-        return max(listed[self.target_stats]) >= listed[self.weight_stat] * (1 - _ROUNDING)
+    def is_one_class(self, stats: np.ndarray) -> np.ndarray:
+        """For each group of rows."""
+        return stats[self.target_stats].max(axis=0) >= stats[self.weight_stat] * (1 - _ROUNDING)
 
     def recentred(self, stats: np.ndarray, old: Centres, new: Centres) -> np.ndarray:
         """The stats of the same rows, with deviations taken from another centre."""
@@ -217,8 +216,8 @@ class NumericSums(SumLayout):
     def purity(self, sums: np.ndarray) -> np.ndarray:
         return np.where(self.squared_error(sums) == 0, 1.0, 0.0)
 
-    def is_one_class(self, stats: np.ndarray) -> bool:
-        return False
+    def is_one_class(self, stats: np.ndarray) -> np.ndarray:
+        return np.zeros(stats.shape[1:], bool)
 
     def squared_error(self, sums: np.ndarray) -> np.ndarray:
         """About the rows' own mean. It is exactly zero for a constant."""

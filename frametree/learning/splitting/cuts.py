@@ -13,11 +13,13 @@ from typing import Final
 
 import numpy as np
 
+from frametree.counting.bins import Bins
 from frametree.counting.source import BinContents, Histograms, Survey, WideBins
 from frametree.frames.columns import Cut
 from frametree.targets.sums import ROWS
 
 _UNOPENED: Final = -1
+_BEFORE_AND_AFTER: Final = np.array([[0], [1]])  # The bins beside a cut, counted from it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,27 +164,46 @@ class CandidateCuts:
         """Whether each came from a bin of the survey that may hold several values."""
         return self.survey.wide[self.origins[bins] % self.survey.bin_count]
 
-    def has_known_ends(self, bins: slice) -> np.ndarray:
-        """Whether each is a single value, or a group from inside an opened bin."""
-        if self.content_places is None:
-            return ~self.is_wide(bins)
-        return ~self.is_wide(bins) | (self.content_places[bins] != _UNOPENED)
+    def has_known_gap(self, cuts: np.ndarray) -> np.ndarray:
+        """Whether both bins beside each cut are single values, or from inside an opened bin."""
+        beside = np.minimum(cuts + _BEFORE_AND_AFTER, len(self.origins) - 1)
+        is_rough = self.is_wide(beside)
+        if self.content_places is not None:
+            is_rough &= self.content_places[beside] == _UNOPENED
+        return ~(is_rough[0] | is_rough[1])
 
     def codes(self, segments: int | np.ndarray, bins: int | slice | np.ndarray) -> np.ndarray:
         """The number of each bin within its column."""
         first = self.survey.offsets[self.columns[segments]]
         return self.origins[bins] % self.survey.bin_count - first
 
-    def gaps(self, segment: int, cuts: np.ndarray) -> tuple[list[Cut], list[Cut]]:
-        """For some cuts of one segment: the greatest value before each, and the least after it."""
+    def gap(self, segment: int, cut: int) -> tuple[Cut, Cut]:
+        """The greatest value before a cut, and the least after it."""
         column = self.columns.item(segment)
-        column_bins = self.survey.bins[column]
-        lows = column_bins.highs[self.codes(segment, cuts)].tolist()
-        highs = column_bins.lows[self.codes(segment, cuts + 1)].tolist()
-        if self.content_places is not None and column in self.contents:
-            inside = self.contents[column]
-            lows = _exact_where_opened(lows, inside.highs, self.content_places[cuts])
-            highs = _exact_where_opened(highs, inside.lows, self.content_places[cuts + 1])
+        before, place_before = self._holder(column, cut)
+        after, place_after = self._holder(column, cut + 1)
+        return before.highs.item(place_before), after.lows.item(place_after)
+
+    def _holder(self, column: int, at: int) -> tuple[Bins | BinContents, int]:
+        """What knows the least and greatest value of one bin, and the bin's place there."""
+        if self.content_places is not None and self.content_places.item(at) != _UNOPENED:
+            return self.contents[column], self.content_places.item(at)
+        code = self.origins.item(at) % self.survey.bin_count - self.survey.offsets.item(column)
+        return self.survey.bins[column], code
+
+    def gaps(self, segment: int, cuts: np.ndarray) -> tuple[list[Cut], list[Cut]]:
+        """The `gap` of each cut. In lists, as an array could round whole numbers to floats."""
+        column = self.columns.item(segment)
+        if self.content_places is None or column not in self.contents:
+            bins = self.survey.bins[column]
+            lows = bins.highs[self.codes(segment, cuts)].tolist()
+            return lows, bins.lows[self.codes(segment, cuts + 1)].tolist()
+        before = self.content_places[cuts]
+        after = self.content_places[cuts + 1]
+        lows = self.contents[column].highs[before].tolist()
+        highs = self.contents[column].lows[after].tolist()
+        for at in (np.minimum(before, after) == _UNOPENED).nonzero()[0].tolist():
+            lows[at], highs[at] = self.gap(segment, cuts.item(at))
         return lows, highs
 
     def by_column(self, bins: np.ndarray) -> dict[int, np.ndarray]:
@@ -225,9 +246,3 @@ def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`range(start, start + length)` for each pair, one after another."""
     shifts = starts - (lengths.cumsum() - lengths)
     return np.arange(lengths.sum()) + shifts.repeat(lengths)
-
-
-def _exact_where_opened(rough: list[Cut], exact: np.ndarray, places: np.ndarray) -> list[Cut]:
-    """As lists, because an array of both could round whole numbers to floats."""
-    triples = zip(rough, exact[places].tolist(), places.tolist(), strict=True)
-    return [end if place == _UNOPENED else exact_end for end, exact_end, place in triples]

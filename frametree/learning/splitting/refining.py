@@ -75,7 +75,7 @@ def _could_win(scores: Scores, each_column: bool) -> np.ndarray:
     nodes = cuts.nodes[segments]
     inside = cuts.stats.take(bins, axis=1)
     whole = scorer.nodes.stats.take(nodes, axis=1)
-    fourth = scorer.layout.residual_moments(scorer.counted.sums)[-1, 0, nodes]
+    fourth = scorer.layout.residual_moments(scorer.counted.sums)[-1, 0].take(nodes)
     centres = scorer.nodes.centres[nodes]
     needed = (to_beat - scores.tolerances)[segments]
     leaf_rows = scorer.limits.leaf_rows
@@ -87,7 +87,8 @@ def _could_win(scores: Scores, each_column: bool) -> np.ndarray:
         leaves_fit = (left[ROWS] + inside[ROWS] > leaf_rows) & (
             whole[ROWS] - left[ROWS] > leaf_rows
         )
-        is_ruled_out = scorer.impurity.gain_bound(left, inside, whole, centres, fourth) < needed
+        bounds = scorer.impurity.gain_bound(left, inside, whole, centres, fourth, needed)
+        is_ruled_out = bounds < needed
         is_opened[bins[leaves_fit & ~is_ruled_out]] = True
     is_opened[scores.best[leaders]] = True
     is_opened[scores.best[leaders] + 1] = True

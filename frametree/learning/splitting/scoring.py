@@ -183,9 +183,14 @@ class Scores:
         """The stats of the left side of each segment's best cut."""
         return self.left(self.cuts.segments, self.best)
 
-    def left(self, segments: np.ndarray | int, cuts: np.ndarray | int) -> np.ndarray:
+    @cached_property
+    def best_has_known_gap(self) -> np.ndarray:
+        return self.cuts.has_known_gap(self.best)
+
+    def left(self, segments: np.ndarray, cuts: np.ndarray) -> np.ndarray:
         """The stats of the left side of these cuts, with any missing values that go there."""
-        return self.before[:, cuts] + self.cuts.missing[:, segments] * self.missing_left[cuts]
+        missing = self.cuts.missing.take(segments, axis=1)
+        return self.before.take(cuts, axis=1) + missing * self.missing_left[cuts]
 
     @cached_property
     def chi_square_unit(self) -> np.ndarray:
@@ -194,7 +199,7 @@ class Scores:
         mass_left_over = np.maximum(self.scorer.masses[nodes] - self.best_gains, 0)
         return mass_left_over / (self.node_rows * self.scorer.degrees_of_freedom[nodes])
 
-    def as_good_as_best(self, segments: np.ndarray | int, cuts: np.ndarray | slice) -> np.ndarray:
+    def as_good_as_best(self, segments: np.ndarray, cuts: np.ndarray) -> np.ndarray:
         """The least gain at which the data cannot tell each of these cuts from its segment's best.
 
         Every row between two cuts adds noise to the difference in their gains. So the allowance
@@ -202,7 +207,8 @@ class Scores:
         """
         best = self.best_gains[segments]
         unit = self.chi_square_unit[segments]
-        rows_between = np.abs(self.before[ROWS, cuts] - self.before[ROWS, self.best[segments]])
+        rows_before = self.before[ROWS]
+        rows_between = np.abs(rows_before[cuts] - rows_before[self.best][segments])
         noise = _STANDARD_ERRORS * self._noise_of_a_row[segments] * np.sqrt(rows_between)
         return best - np.maximum(np.minimum(noise, _MOST_OF_THE_GAIN * best), unit)
 

@@ -157,50 +157,51 @@ class SplitSearch:
         self, scores: Scores, verdicts: Verdicts, segments: np.ndarray, is_refined: np.ndarray
     ) -> list[SplitCandidate]:
         """A split for each of the selected `segments`."""
-        least_gains = self._least_gains(scores)[segments].tolist()
+        is_significant = verdicts.standings[segments] > Standing.COULD_BE_CHANCE
+        least_gains = np.where(is_significant, self._least_gains(scores)[segments], np.inf)
         places = segments
         if not self.limits.settings.exact and is_refined.any():
             scores = refined_near_best(self.counter, scores, segments, is_refined)
             places = scores.cuts.segments
+        placed = place(scores, places, least_gains)
+
+        cuts = np.array([each.cut for each in placed], np.intp)
+        nodes = scores.cuts.nodes[places]
+        before = scores.left(places, cuts)
+        after = scores.scorer.nodes.stats.take(nodes, axis=1) - before
+        gains = np.maximum(scores.gains[cuts], 0.0)
+        weights = scores.scorer.weights[nodes].tolist()
+        tolerances = scores.tolerances[places].tolist()
 
         candidates = []
-        for segment, at, least_gain in zip(
-            segments.tolist(), places.tolist(), least_gains, strict=True
-        ):
-            is_significant = verdicts.standings[segment] > Standing.COULD_BE_CHANCE
-            placed = place(scores, at, least_gain if is_significant else np.inf)
-            gain = max(scores.gains.item(placed.cut), 0.0)
-            node = scores.cuts.nodes.item(at)
-            weight = scores.scorer.weights.item(node)
+        for at, (segment, each) in enumerate(zip(segments.tolist(), placed, strict=True)):
+            gain = gains.item(at)
             limit: str | None = "significance"
-            if is_significant:
-                limit = self.limits.stop_for_gain(gain + scores.tolerances.item(at), weight)
-            left, right, direction = self._sides(scores, at, placed)
+            if is_significant[at]:
+                limit = self.limits.stop_for_gain(gain + tolerances[at], weights[at])
+            left, right = (after, before) if each.is_swapped else (before, after)
             candidates.append(
                 SplitCandidate(
-                    placed.split,
-                    left,
-                    right,
+                    each.split,
+                    left[:, at],
+                    right[:, at],
                     gain=gain,
-                    gain_within=gain / weight,
+                    gain_within=gain / weights[at],
                     gain_by_chance=verdicts.gains_by_chance.item(segment),
                     p_value=None if verdicts.p_values is None else verdicts.p_values.item(segment),
-                    direction=direction,
+                    direction=self._direction(each),
                     limit=limit,
                 )
             )
         return candidates
 
-    def _sides(
-        self, scores: Scores, segment: int, placed: Placed
-    ) -> tuple[np.ndarray, np.ndarray, int]:
-        """The stats of a split's left and right, and the direction that their means must have."""
-        before = scores.left(segment, placed.cut)
-        after = scores.scorer.nodes.stats[:, scores.cuts.nodes[segment]] - before
-        direction = 0
-        if self.limits.directions is not None and not isinstance(placed.split, IsMissing):
-            direction = self.limits.directions.item(scores.cuts.columns[segment])
-        return (after, before, -direction) if placed.is_swapped else (before, after, direction)
+    def _direction(self, placed: Placed) -> int:
+        """The direction that the means of a split's two sides must have."""
+        if self.limits.directions is None or isinstance(placed.split, IsMissing):
+            return 0
+        column = self.counter.survey.column_numbers[placed.split.column]
+        direction: int = self.limits.directions.item(column)
+        return -direction if placed.is_swapped else direction
 
     def _obstacle(self, cuts: CandidateCuts, scorer: Scorer, node: int) -> str:
         """The last limit on leaves without which this node would have had a cut."""

@@ -1,6 +1,6 @@
 """Which column each node is split on."""
 
-from enum import IntEnum
+from typing import Final
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from frametree.learning.splitting.cuts import CandidateCuts
 from frametree.learning.splitting.scoring import Scores
 
 
-class Standing(IntEnum):
+class Standing:
     """How far a column's best cut gets. A higher standing wins, whatever the merits."""
 
-    NO_CUT = 0
-    COULD_BE_CHANCE = 1
-    GAINS_TOO_LITTLE = 2
-    PASSES = 3
+    # Plain numbers, as NumPy takes several times as long to compare an array with an enum.
+    NO_CUT: Final = 0
+    COULD_BE_CHANCE: Final = 1
+    GAINS_TOO_LITTLE: Final = 2
+    PASSES: Final = 3
 
 
 def standings(scores: Scores, is_significant: np.ndarray, least_gains: np.ndarray) -> np.ndarray:

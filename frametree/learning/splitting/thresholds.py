@@ -17,6 +17,7 @@ from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
 # Bins on each side of a cut that must be level for it to be sharp. Noise is seldom that level.
 _LEVEL_BINS: Final = 5
+_AROUND: Final = np.arange(1 - _LEVEL_BINS, 1 + _LEVEL_BINS)  # Those bins, counted from the cut.
 # A gap this many times narrower than its bins is no gap: those bins were made without sorting.
 _TOUCHING: Final = 1_000
 _EDGE_MARGINS_IN_A_BIN: Final = 32  # Room for a round number, which moves few of the bin's rows.
@@ -29,30 +30,46 @@ class Placed:
     is_swapped: bool = False  # Whether the split's left is the right of the cut.
 
 
-def place(scores: Scores, segment: int, least_gain: float) -> Placed:
-    """A rounder threshold than the best is taken only if it gains `least_gain`."""
+def place(scores: Scores, segments: np.ndarray, least_gains: np.ndarray) -> list[Placed]:
+    """For each segment. A rounder threshold than the best must have its entry of `least_gains`."""
     cuts = scores.cuts
-    best = scores.best.item(segment)
-    bins = cuts.survey.bins[cuts.columns[segment]]
-    if best == cuts.stops[segment] - 1:
-        return Placed(IsMissing(bins.column.name), best, is_swapped=True)
+    as_good = _cuts_as_good(scores, segments, least_gains)
+    return [
+        _place_one(scores, segment, cuts.survey.bins[column], as_good.get(segment))
+        for segment, column in zip(segments.tolist(), cuts.columns[segments].tolist(), strict=True)
+    ]
+
+
+def _place_one(scores: Scores, segment: int, bins: Bins, as_good: np.ndarray | None) -> Placed:
+    cuts = scores.cuts
+    cut = scores.best.item(segment)
+    if cut == cuts.stops.item(segment) - 1:
+        return Placed(IsMissing(bins.column.name), cut, is_swapped=True)
     if bins.binning is Binning.LEVELS:
         return _place_set(scores, segment, bins)
 
     if bins.binning is Binning.CUTS:
-        threshold = bins.highs.item(cuts.codes(segment, best))
+        threshold = bins.highs.item(cuts.codes(segment, cut))
     elif bins.column.kind is Kind.BOOLEAN:
         threshold = 0
     elif scores.scorer.limits.settings.exact:
-        (low,), (high,) = cuts.gaps(segment, np.array([best]))
+        low, high = cuts.gap(segment, cut)
         _check_room(high, bins)
         threshold = midpoint(low, high, bins.column)
-    elif bins.wide is not None and not cuts.has_known_ends(slice(best, best + 2)).all():
-        threshold = _beside_edge(bins, cuts.codes(segment, slice(best, best + 2)))
+    elif not scores.best_has_known_gap[segment]:
+        threshold = _beside_edge(bins, cuts.codes(segment, slice(cut, cut + 2)))
+    elif as_good is None:
+        low, high = cuts.gap(segment, cut)
+        _check_room(high, bins)
+        threshold, _ = roundest([low], [high], 0, bins.column)
     else:
-        threshold, best = _roundest_threshold(scores, segment, bins, least_gain)
-    missing_left = _missing_go_left(scores, segment, best, is_swapped=False)
-    return Placed(Threshold(bins.column.name, threshold, missing_left), best)
+        lows, highs = cuts.gaps(segment, as_good)
+        best_gap = int(as_good.searchsorted(cut))
+        _check_room(highs[best_gap], bins)
+        threshold, gap = roundest(lows, highs, best_gap, bins.column)
+        cut = as_good.item(gap)
+    missing_left = _missing_go_left(scores, segment, cut, is_swapped=False)
+    return Placed(Threshold(bins.column.name, threshold, missing_left), cut)
 
 
 def _missing_go_left(scores: Scores, segment: int, cut: int, is_swapped: bool) -> bool:
@@ -64,51 +81,50 @@ def _missing_go_left(scores: Scores, segment: int, cut: int, is_swapped: bool) -
     return rows_after > rows_before if is_swapped else rows_before > rows_after
 
 
-def _roundest_threshold(
-    scores: Scores, segment: int, bins: Bins, least_gain: float
-) -> tuple[Cut, int]:
-    """Of all the cuts that the data cannot tell from the best: the threshold, and its cut."""
-    best = scores.best.item(segment)
-    near = _cuts_as_good(scores, segment, bins, least_gain)
-    lows, highs = scores.cuts.gaps(segment, near)
-    best_gap = int(near.searchsorted(best))
-    _check_room(highs[best_gap], bins)
-    threshold, gap = roundest(lows, highs, best_gap, bins.column)
-    return threshold, near.item(gap)
-
-
-def _cuts_as_good(scores: Scores, segment: int, bins: Bins, least_gain: float) -> np.ndarray:
+def _cuts_as_good(
+    scores: Scores, segments: np.ndarray, least_gains: np.ndarray
+) -> dict[int, np.ndarray]:
+    """The cuts that the data cannot tell from the best, for the segments that have a choice."""
     cuts = scores.cuts
-    best = scores.best.item(segment)
-    first = cuts.starts.item(segment)
-    stop = cuts.stops.item(segment)
-    thresholds = slice(first, stop - 1)
-    needed = np.maximum(scores.as_good_as_best(segment, thresholds), least_gain)
-    is_good = scores.gains[thresholds] >= needed - scores.tolerances[segment]
-    if not is_good[best - first] or np.count_nonzero(is_good) == 1 or _is_sharp(scores, segment):
-        return np.array([best])
-    if bins.wide is not None:
-        is_known = cuts.has_known_ends(slice(first, stop))
-        is_good &= is_known[:-1] & is_known[1:]
-    return is_good.nonzero()[0] + first
+    if scores.scorer.limits.settings.exact:
+        return {}
+    may_move = scores.best_gains[segments] >= least_gains - scores.tolerances[segments]
+    may_move &= ~cuts.survey.unordered[cuts.columns[segments]]
+    segments = segments[may_move]
+    if not len(segments):
+        return {}
+    lengths = cuts.lengths[segments]
+    bins = cuts.bins_of(segments)
+    owners = segments.repeat(lengths)
+    needed = np.maximum(scores.as_good_as_best(owners, bins), least_gains[may_move].repeat(lengths))
+    is_good = scores.gains[bins] >= needed - scores.tolerances[owners]
+    is_good[lengths.cumsum() - 1] = False  # That cut sets missing values apart.
+    good = bins[is_good]
+    good = good[cuts.has_known_gap(good)]
+
+    firsts = good.searchsorted(cuts.starts[segments])
+    stops = good.searchsorted(cuts.stops[segments])
+    has_choice = stops - firsts > 1
+    if has_choice.any():
+        has_choice &= ~_is_sharp(scores, segments)
+    return {
+        segments.item(at): good[firsts[at] : stops[at]] for at in has_choice.nonzero()[0].tolist()
+    }
 
 
-def _is_sharp(scores: Scores, segment: int) -> bool:
+def _is_sharp(scores: Scores, segments: np.ndarray) -> np.ndarray:
     """Whether the best cut has one class alone on a side, or the target steps cleanly there."""
     cuts = scores.cuts
     layout = scores.scorer.layout
-    left = scores.best_left[:, segment]
-    right = scores.scorer.nodes.stats[:, cuts.nodes[segment]] - left
-    if layout.is_one_class(left) or layout.is_one_class(right):
-        return True
-    first_after = scores.best.item(segment) + 1
-    around = slice(first_after - _LEVEL_BINS, first_after + _LEVEL_BINS)
-    if around.start < cuts.starts[segment] or around.stop > cuts.stops[segment]:
-        return False
-    means = layout.means(cuts.stats[:, around])
-    steps = np.abs(means[:, 1:] - means[:, :-1]).sum(axis=0).tolist()
-    step_at_cut = steps[_LEVEL_BINS - 1]
-    return sum(steps) < step_at_cut * (1 + 1e-9)
+    left = scores.best_left.take(segments, axis=1)
+    right = scores.scorer.nodes.stats.take(cuts.nodes[segments], axis=1) - left
+
+    around = scores.best[segments, None] + _AROUND
+    has_room = (around[:, 0] >= cuts.starts[segments]) & (around[:, -1] < cuts.stops[segments])
+    means = layout.means(cuts.stats.take(around, axis=1, mode="clip"))
+    steps = np.abs(means[..., 1:] - means[..., :-1]).sum(axis=0)
+    is_one_step = steps.sum(axis=1) < steps[:, _LEVEL_BINS - 1] * (1 + 1e-9)
+    return (has_room & is_one_step) | layout.is_one_class(left) | layout.is_one_class(right)
 
 
 def _check_room(high: Cut, bins: Bins) -> None:
