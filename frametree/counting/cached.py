@@ -46,6 +46,8 @@ class CachedSource:
         return [found[key] for key in keys]
 
     def count(self, regions: Sequence[Region], centres: np.ndarray, binned: int) -> Counts:
+        if not binned:
+            return self._source.count(regions, centres, binned)
         keys = list(zip(map(id, regions), centres.tolist(), strict=True))
         histograms = {key: self._histograms[key] for key in keys if key in self._histograms}
         sums = {key: self._sums[key] for key in histograms}

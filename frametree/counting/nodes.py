@@ -79,6 +79,10 @@ class NodeCounter:
         """For regions about which nothing is known yet."""
         return self.source.count(regions, centres, len(regions))
 
+    def stats(self, regions: Sequence[Region], centres: np.ndarray) -> np.ndarray:
+        """Of whole regions, which is far less work than their histograms."""
+        return self.layout.stats(self.source.count(regions, centres, 0).sums)
+
     def count_children(
         self,
         regions: Sequence[Region],

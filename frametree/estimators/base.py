@@ -46,3 +46,4 @@ class FrameTree(
     ccp_alpha: float | str = 0.0
     monotonic_cst: Mapping[str, int] | Sequence[int] | None = None
     lookahead: bool = False
+    search: str = "greedy"

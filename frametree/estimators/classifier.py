@@ -47,6 +47,8 @@ class FrameTreeClassifier(ClassifierMixin, FrameTree):
         costs: `{("bad", "good"): 5}` prices calling a bad row good. Other mistakes cost 1.
         monotonic_cst: `{"income": -1}`: the rate of `classes_[1]` may only fall as income rises.
         lookahead: Before a node stops, try two splits together.
+        search: "greedy" takes the best next split. "beam" looks for the best whole tree within the
+            limits, and takes about ten times as long.
 
     After a fit, `min_samples_leaf_` and `min_samples_split_` give those limits in rows, and
     `min_impurity_decrease_` and `ccp_alpha_` give what "auto" and "cv" came to.

@@ -145,6 +145,7 @@ _ALLOWED: Final = {
     | Allowed(lambda v: _is_list(v) and all(map(_is_direction, v)), "one of those for each column")
     | _NONE,
     "lookahead": Allowed(lambda value: isinstance(value, bool | np.bool_), "True or False"),
+    "search": _one_of("greedy", "beam"),
 }
 _CRITERIA: Final = {
     False: _one_of("gini", "entropy", "log_loss"),

@@ -10,7 +10,7 @@ from frametree.counting.measuring import rule_summaries
 from frametree.counting.source import CountSource
 from frametree.counting.subsets import RowSubset
 from frametree.errors import ColumnError
-from frametree.learning.growing import greedy
+from frametree.learning.growing import strategy
 from frametree.learning.growing.assembling import assemble
 from frametree.learning.growing.root import Start, count_root
 from frametree.learning.limits import Limits
@@ -89,7 +89,7 @@ class Learner:
     def _grown(self, start: Start) -> Fit:
         most_leaves = self.settings.max_leaf_nodes
         budget = None if most_leaves is None else most_leaves - 1
-        growth = greedy.grow(start.search, start.root, budget)
+        growth = strategy.grow(start.search, start.root, budget)
         (nodes,) = assemble(start.search, growth, [ROOT])
         columns = start.columns({node.split.column for node in nodes if node.split})
         return Fit(Tree(columns, start.target, tuple(nodes)), growth.limits, start.class_rows)
@@ -119,7 +119,7 @@ class Learner:
         settings = self.settings
         losses = self._losses(tree, seen)
         if settings.pruning == "validation":
-            branches = subtrees.unhelpful_splits(tree, losses, settings.lookahead)
+            branches = subtrees.unhelpful_splits(tree, losses, in_pairs=settings.looks_ahead)
         else:
             branches = subtrees.unhelpful_subtrees(tree, losses)
         return subtrees.cut(tree, branches, str(settings.pruning), settings.criterion)
@@ -154,7 +154,7 @@ class Learner:
 
 def most_scans(settings: Settings, costs: ScanCosts) -> dict[str, int]:
     """What `Learner.fit` can cost, by purpose."""
-    scans = greedy.most_scans(settings, costs)
+    scans = strategy.most_scans(settings, costs)
     if costs.needs_totals:
         scans["total the rules"] = 1
     if settings.pruning is not None:

@@ -10,8 +10,8 @@ from frametree.counting.measuring import EVERYTHING, centres_of
 from frametree.counting.source import CountSource
 from frametree.errors import ParameterError
 from frametree.learning.growing.assembling import assemble
-from frametree.learning.growing.greedy import grow
 from frametree.learning.growing.root import Start, count_root
+from frametree.learning.growing.strategy import grow
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import ROOT, CountedNodes, children_of, count_new
 from frametree.learning.pruning.subtrees import direction_of

@@ -75,7 +75,7 @@ class Limits:
         if self.highest_decrease is None:
             return self
         decrease = min(self.highest_decrease, _SHARE_OF_EXPLAINED * gain / self.root_weight)
-        return replace(self, impurity_decrease=decrease)
+        return replace(self, impurity_decrease=max(decrease, self.impurity_decrease))
 
     def reached(
         self, depths: np.ndarray, rows: np.ndarray, purity: np.ndarray

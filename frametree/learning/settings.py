@@ -32,6 +32,12 @@ class Settings:
     costs: Mapping[tuple[object, object], float] | None = None
     monotonic_cst: Mapping[str, int] = field(default_factory=dict)
     lookahead: bool = False
+    search: str = "greedy"
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether a split may be made for the sake of those below it."""
+        return self.lookahead or self.search == "beam"
 
     @property
     def deepest(self) -> int:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frametree.learning.growing import lookahead
 from frametree.learning.growing.dividing import divide_counted, is_open
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import CountedNodes, NodeBatch, children_of, count, parent_of
@@ -40,7 +39,6 @@ class _Step:
 
     splits: dict[int, SplitCandidate]
     stops: dict[int, Stop]
-    on_trial: dict[int, Stop]  # Split only for what the children may find, and else stopped so.
     ends: list[NodeBatch]
     children: list[NodeBatch]
 
@@ -55,14 +53,12 @@ def grow(
     search = search.once_explained(explained)
     splits: dict[int, SplitCandidate] = {}
     stops: dict[int, Stop] = {}
-    on_trial: dict[int, Stop] = {}
     ends: list[NodeBatch] = []
     steps = [_split_batch(search, start)]
     while steps:
         for step in steps:
             splits |= step.splits
             stops |= step.stops
-            on_trial |= step.on_trial
             ends += step.ends
         children = [batch for step in steps for batch in step.children]
         if not children:
@@ -78,34 +74,29 @@ def grow(
         ends.append(_without_parents(level.take(~goes_on)))
         steps = _split_level(search, level.take(goes_on))
 
-    return _without_idle_splits(Growth(splits, stops, ends, search.limits), on_trial)
+    return _without_weak_splits(Growth(splits, stops, ends, search.limits))
 
 
-def _without_idle_splits(growth: Growth, on_trial: Mapping[int, Stop]) -> Growth:
-    """Undo splits that were on trial, or are below the final floor, unless they lead to others."""
+def _without_weak_splits(growth: Growth) -> Growth:
+    """Undo the splits that an automatic floor has since risen above, unless they lead to others."""
+    if growth.limits.highest_decrease is None:
+        return growth
     floor = growth.limits.impurity_decrease * growth.limits.root_weight
-    idle = dict(on_trial)
-    if growth.limits.highest_decrease is not None:
-        weak = {path: each for path, each in growth.splits.items() if each.gain < floor}
-        idle |= {path: each.as_stop("min_impurity_decrease") for path, each in weak.items()}
     stops = dict(growth.stops)
     growth = replace(growth, stops=stops)
-    for path in sorted(idle, reverse=True):  # Children before their parents.
-        if growth.is_branch(path) and not any(map(growth.is_branch, children_of(path))):
-            stops[path] = idle[path]
+    weak = [path for path, candidate in growth.splits.items() if candidate.gain < floor]
+    for path in sorted(weak, reverse=True):  # Children before their parents.
+        if not any(map(growth.is_branch, children_of(path))):
+            stops[path] = growth.splits[path].as_stop("min_impurity_decrease")
     return growth
 
 
 def most_scans(settings: Settings, costs: ScanCosts) -> dict[str, int]:
     """What `grow` can cost, by purpose."""
-    depth = settings.deepest
-    scans = {
-        "count each level": depth * costs.to_count,
-        "place each level's thresholds": depth * (costs.to_score + costs.to_refine),
+    return {
+        "count each level": settings.deepest * costs.to_count,
+        "place each level's thresholds": settings.deepest * (costs.to_score + costs.to_refine),
     }
-    if settings.lookahead:
-        scans["look ahead"] = (depth - 1) * lookahead.most_scans(costs)
-    return scans
 
 
 def _without_parents(nodes: NodeBatch) -> NodeBatch:
@@ -126,7 +117,6 @@ def _split_batch(search: SplitSearch, counted: CountedNodes) -> _Step:
     is_searched = search.limits.may_search(nodes.depths, nodes.rows, purity)
     splits: dict[int, SplitCandidate] = {}
     stops: dict[int, Stop] = {}
-    turned_down = []
     if is_searched.any():
         found = search.best_splits(counted.take(is_searched))
         for node, best in zip(is_searched.nonzero()[0].tolist(), found, strict=True):
@@ -136,20 +126,13 @@ def _split_batch(search: SplitSearch, counted: CountedNodes) -> _Step:
                 splits[nodes.paths[node]] = best
             else:
                 stops[nodes.paths[node]] = best.as_stop(best.limit)
-                turned_down.append(node)
-
-    on_trial: dict[int, Stop] = {}
-    if search.limits.settings.lookahead and turned_down:
-        pairs = lookahead.first_of_pairs(search, counted.take(np.array(turned_down)))
-        on_trial = {path: stops.pop(path) for path in pairs}
-        splits |= pairs
 
     is_split = np.array([path in splits for path in nodes.paths])
     children = []
     if splits:
         candidates = [splits[path] for path in nodes.paths if path in splits]
         children = [divide_counted(search, counted.take(is_split), candidates)]
-    return _Step(splits, stops, on_trial, [nodes.take(~is_split)], children)
+    return _Step(splits, stops, [nodes.take(~is_split)], children)
 
 
 def _best_first(

@@ -1,107 +1,93 @@
-"""Finding two columns that matter only together, in nodes where no one split passes.
+"""The narrow case of a wider search: two columns that matter only together.
 
-Each column in turn halves the node as a probe, and both halves are searched. If one then has a
-split that passes, even after correcting for all the probes, the node itself is split there. Its
-children go on to find the probe's column, with a proper threshold.
+Only leaves whose best split was turned down are tried. Each column in turn halves the leaf as a
+*probe*, with a rollout of one level. If that finds a split that passes, even after correcting for
+all the probes, that split is promoted to the leaf, and its children go on to find the probe's own.
 """
 
-from dataclasses import replace
 from typing import Final
 
 import numpy as np
 
 from frametree.counting.bins import Binning, Bins
 from frametree.frames.columns import Kind
-from frametree.learning.growing.dividing import side_means
-from frametree.learning.nodes import ROOT, CountedNodes, NodeBatch, count_new
+from frametree.learning.growing import greedy
+from frametree.learning.growing.choosing import Objective, Subtree, as_growth
+from frametree.learning.growing.greedy import Growth
+from frametree.learning.growing.rollouts import Rollout, best_first, on_trial, promoted, roll_out
+from frametree.learning.nodes import CountedNodes, NodeBatch, count
 from frametree.learning.scans import ScanCosts
-from frametree.learning.splitting.scoring import breaks_constraints
-from frametree.learning.splitting.search import SplitCandidate, SplitSearch
+from frametree.learning.settings import Settings
+from frametree.learning.splitting.search import SplitSearch
 from frametree.targets.sums import ROWS
-from frametree.tree.model import Stop
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
 
+_TURNED_DOWN: Final = ("significance", "min_gain", "min_impurity_decrease")
 _LOWEST_THRESHOLD: Final = -1e308  # SQL has no literal for minus infinity.
 
 
-def first_of_pairs(search: SplitSearch, counted: CountedNodes) -> dict[int, SplitCandidate]:
-    """By path, the first split of a pair, for each node that has one."""
-    counted = counted.take(counted.nodes.depths + 2 <= search.limits.depth)
-    search = search.one_of(2 * len(search.counter.survey.bins))  # Each half of each probe.
-    halves = _most_promising_halves(search, counted)
-    if not halves:
-        return {}
-    found = search.best_splits(CountedNodes.joined(list(halves.values())))
-    candidates = {
-        node: best
-        for node, best in zip(halves, found, strict=True)
-        if isinstance(best, SplitCandidate)
-    }
-    return _on_whole_nodes(search, counted.nodes.take(np.array(list(candidates))), candidates)
+def look_ahead(
+    search: SplitSearch, objective: Objective, start: NodeBatch, growth: Growth
+) -> Growth:
+    """The growth below the `start` nodes, with the pairs of splits that its leaves hid."""
+    tried: set[int] = set()
+    while len(stalled := _stalled(search, growth, tried)):
+        tried.update(stalled.paths)
+        if not (pairs := _pairs(search, objective, stalled)):
+            break
+        subtrees = objective.shared_among(objective.prunings(growth, start.paths, pairs))
+        growth = as_growth(search, start, subtrees)
+    return growth
 
 
-def most_scans(costs: ScanCosts) -> int:
-    """For one level: each probe's halves are counted, and then the best one is refined."""
-    for_a_probe = costs.to_count + costs.to_score
-    return costs.columns * for_a_probe + costs.to_score + costs.to_refine + costs.to_count
+def most_scans(settings: Settings, costs: ScanCosts) -> int:
+    """Each round counts its leaves, tries every probe, and then rolls out a promoted split."""
+    for_a_probe = 1 + costs.to_count + costs.to_score + costs.to_refine
+    for_the_best = 1 + sum(greedy.most_scans(settings, costs).values())
+    return (settings.deepest - 1) * (costs.to_count + costs.columns * for_a_probe + for_the_best)
 
 
-def _most_promising_halves(search: SplitSearch, counted: CountedNodes) -> dict[int, CountedNodes]:
-    """For each node that has one, the half of a probe whose passing split gains most."""
+def _stalled(search: SplitSearch, growth: Growth, tried: set[int]) -> NodeBatch:
+    ends = NodeBatch.joined(growth.ends)
+    is_stalled = [
+        path not in tried and path in growth.stops and growth.stops[path].limit in _TURNED_DOWN
+        for path in ends.paths
+    ]
+    return ends.take(is_stalled & (ends.depths + 2 <= search.limits.depth))
+
+
+def _pairs(
+    search: SplitSearch, objective: Objective, stalled: NodeBatch
+) -> dict[int, list[Subtree]]:
+    """By path, the subtrees that start with a pair of splits."""
+
+    def of_batch(batch: slice) -> dict[int, list[Subtree]]:
+        leaves = count(search.counter, stalled.take(batch))
+        candidates = promoted(search, leaves, _best_probes(search, objective, leaves))
+        rollouts = roll_out(search, objective, leaves, candidates)
+        return {leaves.nodes.paths[node]: each.subtrees for node, each in rollouts.items()}
+
+    batches = search.counter.in_batches(of_batch, stalled.rows)
+    return {path: subtrees for batch in batches for path, subtrees in batch.items()}
+
+
+def _best_probes(
+    search: SplitSearch, objective: Objective, leaves: CountedNodes
+) -> dict[int, Rollout]:
     survey = search.counter.survey
-    leaders: dict[int, CountedNodes] = {}
-    gains = np.zeros(len(counted))
+    strict = search.one_of(2 * len(survey.bins))  # Each half of each probe.
+    found: dict[int, list[Rollout]] = {}
     for bins, offset in zip(survey.bins, survey.offsets, strict=True):
-        histograms = counted.histograms[ROWS, :, offset : offset + bins.size]
+        histograms = leaves.histograms[ROWS, :, offset : offset + bins.size]
         probes = {
             node: probe for node, rows in enumerate(histograms) if (probe := _probe(bins, rows))
         }
-        if not probes:
-            continue
-        owners = np.repeat(list(probes), 2)
-        halves = _count_sides(search, counted.nodes, probes)
-        purity = search.counter.layout.purity(halves.sums)
-        depths = counted.nodes.depths[owners] + 1
-        live = search.limits.may_search(depths, halves.nodes.rows, purity).nonzero()[0]
-        if not len(live):
-            continue
-        found = search.best_splits(halves.take(live), refine=False)
-        for half, best in zip(live.tolist(), found, strict=True):
-            node = owners.item(half)
-            if isinstance(best, Stop) or best.limit is not None:
-                continue
-            if best.gain > gains[node] * (1 + 1e-9):  # Of those that tie, the first.
-                gains[node] = best.gain
-                leaders[node] = halves.take(np.array([half]))
-    return leaders
-
-
-def _count_sides(search: SplitSearch, nodes: NodeBatch, splits: dict[int, Split]) -> CountedNodes:
-    """Both sides of a split of each of some nodes, each searched as if it were a root."""
-    pairs = search.counter.source.divide([(nodes.regions[node], splits[node]) for node in splits])
-    regions = [side for pair in pairs for side in pair]
-    centres = nodes.centres[list(splits)].repeat(2)
-    return count_new(search.counter, regions, centres, [ROOT] * len(regions))
-
-
-def _on_whole_nodes(
-    search: SplitSearch, nodes: NodeBatch, by_node: dict[int, SplitCandidate]
-) -> dict[int, SplitCandidate]:
-    """Splits that were found in halves, with the stats that they give the whole of each node."""
-    splits = dict(enumerate(each.split for each in by_node.values()))
-    stats = _count_sides(search, nodes, splits).nodes.stats
-    candidates = [
-        replace(each, left=stats[:, 2 * node], right=stats[:, 2 * node + 1])
-        for node, each in enumerate(by_node.values())
-    ]
-    means = side_means(search.counter.layout, nodes, candidates)
-    directions = np.array([each.direction for each in candidates])
-    is_barred = breaks_constraints(means, nodes.mean_bounds, directions)
-    return {
-        path: each
-        for path, each, barred in zip(nodes.paths, candidates, is_barred, strict=True)
-        if not barred
-    }
+        candidates = on_trial(search, leaves, probes, directions={})
+        for node, rollout in roll_out(
+            strict, objective, leaves, candidates, one_level=True
+        ).items():
+            found.setdefault(node, []).append(rollout)
+    return {node: best_first(found[node], objective)[0] for node in sorted(found)}
 
 
 def _probe(bins: Bins, rows: np.ndarray) -> Split | None:
