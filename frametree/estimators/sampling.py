@@ -9,7 +9,7 @@ import numpy as np
 
 from frametree.counting.measuring import measure_each
 from frametree.counting.opening import open_source
-from frametree.counting.sampling.drawing import Sample, SampleRequest, draw_sample
+from frametree.counting.sampling.drawing import Sample, SampleRequest, counted_strata, draw_sample
 from frametree.errors import ColumnError
 from frametree.estimators.inputs import Labelled
 from frametree.estimators.parameters import settings_of
@@ -110,8 +110,8 @@ def rows_to_split(rows: Labelled, parameters: Mapping[str, Any], by_class: bool)
         return rows
     request = SampleRequest(rows.features, rows.roles, by_class, size, parameters["random_state"])
     sampler = rows.source.sampler(request)
-    strata = sampler.strata()
-    if strata.stored_rows <= size or strata.rows.sum() <= size:
+    strata = counted_strata(sampler, request)
+    if strata.stored_rows <= size:
         fetched = sampler.everything()
         return rows if fetched is None else replace(rows, source=open_source(fetched))
     sample = draw_sample(sampler, strata, request)

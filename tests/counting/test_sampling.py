@@ -29,7 +29,8 @@ def events(rows, high=0.6, low=0.02, seed=0):
 
 def sample_of(data, features, roles, size, seed=0, by_class=True):
     request = SampleRequest(features, roles, by_class, size, seed)
-    sampler = open_source(data).sampler(request)
+    source = open_source(data)  # A Spark frame's view lasts as long as this does.
+    sampler = source.sampler(request)
     sample = draw_sample(sampler, sampler.strata(), request)
     return pl.DataFrame([sample.table.series(name) for name in request.names]), sample
 
@@ -235,3 +236,13 @@ def test_bad_input():
     negative = frame.with_columns(n=pl.when(pl.int_range(2_000) == 7).then(-1).otherwise(2))
     with pytest.raises(ColumnError, match=r"'n'.* 1 of"):
         FrameTreeClassifier(max_samples=500).fit(negative, "Bad", frequency="n")
+    with pytest.raises(ColumnError, match="'n' is above zero in none"):
+        FrameTreeClassifier(max_samples=500).fit(frame.with_columns(n=0), "Bad", frequency="n")
+
+
+@only_on("duckdb")
+def test_a_target_with_too_many_classes_fetches_no_rows(engine):
+    table = SqlTable(engine.connection, engine.load(events(5_000)))
+    with pytest.raises(ColumnError, match="more than 1,000 classes"):
+        FrameTreeClassifier(max_samples=2_000).fit(table, "noise")
+    assert len(table.queries) == 2  # Its types, and its classes.

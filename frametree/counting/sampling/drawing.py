@@ -83,12 +83,23 @@ class Sample:
         return bool(self.stands_for.min() == self.stands_for.max())
 
 
-def draw_sample(sampler: Sampler, strata: Strata, request: SampleRequest) -> Sample:
-    """At most `request.size` rows, and close to that many."""
+def counted_strata(sampler: Sampler, request: SampleRequest) -> Strata:
+    """A source may stop counting once it has seen too many classes."""
+    strata = sampler.strata()
     if len(strata.rows) > MAX_CLASSES + 1:
         raise ColumnError(
             f"The target {request.roles.target!r} has more than {MAX_CLASSES:,} classes. "
             "Group them, or use FrameTreeRegressor if it is a number."
+        )
+    return strata
+
+
+def draw_sample(sampler: Sampler, strata: Strata, request: SampleRequest) -> Sample:
+    """At most `request.size` rows, and close to that many."""
+    if not strata.rows.any():
+        raise ColumnError(
+            f"The frequency {request.roles.frequency!r} is above zero in none of the "
+            f"{strata.stored_rows:,} rows. Give the number of rows that each stands for."
         )
     rates = rates_of(strata.rows, request.size)
     drawn = sampler.draw(rates)

@@ -23,9 +23,11 @@ from frametree.sql.reading.series import decoded_series
 from frametree.sql.writing.conditions import as_double
 
 _MOST_HASHED: Final = 100  # Columns. Some engines take no more than 254 arguments.
-# Equal rows share a draw, so unless they are grouped they come all together or not at all. That
-# is harmless while all the repeats together are no more than this share of a class's sample.
-_HARMLESS_REPEATS: Final = 0.01
+# Equal rows share a draw, so unless they are grouped they come all together or not at all. They
+# also share a bucket of hashes, and so multiply the variance of the buckets' sizes just as they
+# would the sample's. With no equal rows that factor is 1, give or take sqrt(2 / buckets).
+_BUCKETS: Final = 1_024
+_HARMLESS_DISPERSION: Final = 1.15
 # Without a hash, sorted rows step round the circle by the golden ratio, which spreads them evenly.
 _GOLDEN_STEP: Final = 2_654_435_761
 _CIRCLE: Final = 2**32
@@ -57,19 +59,25 @@ class SqlSampler:
         return as_table(self._decoded(values, columns))
 
     def strata_query(self) -> str:
-        """Each class's rows, and how many of them differ."""
-        label = self._label.fetchable(self._label.in_table.value) if self._label else "0"
-        values = [column.in_table.value for column in self._columns]
-        items = [f"{label} AS label", f"{self._stands_for} AS n"]
-        totals = ["SUM(n) AS counted_rows", "COUNT(*) AS stored_rows"]
-        if self._dialect.row_hash:
-            items.append(f"{self._hash(values)} AS h")
-            totals.append("COUNT(DISTINCT h) AS different_rows")
+        """Each class's rows, and the squared sizes of its buckets."""
+        dialect = self._dialect
+        items = [f"{self._stands_for} AS n"]
+        keys = []
+        if self._label:
+            items.append(f"{self._label.fetchable(self._label.in_table.value)} AS class_label")
+            keys.append("class_label")
+        by_class = list(keys)
+        if dialect.row_hash:
+            draw = self._draw([column.in_table.value for column in self._columns])
+            items.append(f"FLOOR({draw} * {_BUCKETS}) AS hash_bucket")
+            keys.append("hash_bucket")
         rows = nested(select(items, self.table.as_sql("src")), "labelled")
-        if self._label is None:
-            return select(totals, rows)
-        body = f"label, {', '.join(totals)} FROM {rows} GROUP BY label"
-        return self._dialect.first_rows.format(body=body, count=MAX_CLASSES + 2)
+        sizes = ["SUM(n) AS counted", f"{as_double('COUNT(*)', dialect)} AS held"]
+        buckets = nested(select([*by_class, *sizes], rows, _group_by(keys)), "buckets")
+        totals = ["SUM(counted) AS counted_rows", "SUM(held) AS stored_rows"]
+        totals.append("SUM(held * held) AS squares")
+        body = f"{', '.join([*by_class, *totals])} FROM {buckets}{_group_by(by_class)}"
+        return dialect.first_rows.format(body=body, count=MAX_CLASSES + 2)
 
     def sample_query(self, stratum: str, rate: str, grouped: bool) -> str:
         """The rows that are taken, as `drawing.py` describes."""
@@ -80,8 +88,7 @@ class SqlSampler:
         rows = nested(select(items, self.table.as_sql("src"), fence), "renamed")
         if grouped:
             keys = [*names, "stratum", "rate"]
-            tail = f"\nGROUP BY {', '.join(keys)}"
-            rows = nested(select([*keys, "SUM(n) AS in_set"], rows, tail), "grouped")
+            rows = nested(select([*keys, "SUM(n) AS in_set"], rows, _group_by(keys)), "grouped")
         copies = f"FLOOR({'in_set' if grouped else 'n'} * rate + {self._draw(names)}) AS copies"
         rows = nested(select([*names, "stratum", copies], rows, fence), "drawn")
         fetched = [f"{c.fetchable(c.alias)} AS f{at}" for at, c in enumerate(self._columns)]
@@ -126,8 +133,8 @@ class SqlSampler:
         with Progress().scan("counting the classes"):
             rows = self.table.connection.fetch(self.strata_query())
         names = ["label"] if self._label else []
-        names += ["counted_rows", "stored_rows", "different_rows"]
-        found = [dict(zip(names, row, strict=False)) for row in rows]
+        names += ["counted_rows", "stored_rows", "squares"]
+        found = [dict(zip(names, row, strict=True)) for row in rows]
         return [stratum for stratum in found if stratum["stored_rows"]]
 
     def _has_repeats(self, rates: np.ndarray) -> bool:
@@ -135,8 +142,10 @@ class SqlSampler:
         if self._dialect.row_hash is None or self._frequency is not None:
             return True
         for stratum, rate in zip(self._strata, rates, strict=True):
-            rows = int(stratum["stored_rows"])
-            if rate < 1 and rows - int(stratum["different_rows"]) > _HARMLESS_REPEATS * rate * rows:
+            rows = float(stratum["stored_rows"])
+            # Pearson's chi-square for buckets of equal size, over its degrees of freedom.
+            dispersion = (_BUCKETS * float(stratum["squares"]) / rows - rows) / (_BUCKETS - 1)
+            if rate < 1 and dispersion > _HARMLESS_DISPERSION:
                 return True
         return False
 
@@ -174,6 +183,10 @@ class SqlSampler:
     def _decoded(self, values: Sequence[Any], columns: Sequence[SqlColumn]) -> pl.DataFrame:
         pairs = zip(values, columns, strict=True)
         return pl.DataFrame([decoded_series(own, c.column, self._dialect) for own, c in pairs])
+
+
+def _group_by(keys: Sequence[str]) -> str:
+    return f"\nGROUP BY {', '.join(keys)}" if keys else ""
 
 
 def _whole_numbers(values: pl.Series | Sequence[Any]) -> np.ndarray:
