@@ -1,35 +1,33 @@
 """An estimator for a tree that scikit-learn fitted."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any, Final, Unpack
 
 import numpy as np
-import polars as pl
-from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from frametree.counting.measuring import measure
 from frametree.counting.opening import is_in_memory
-from frametree.errors import ColumnError, ColumnTypeError, ParameterError
+from frametree.errors import ColumnError, ColumnTypeError
 from frametree.estimators.classifier import FrameTreeClassifier
 from frametree.estimators.fitted import Model
 from frametree.estimators.inputs import Labelled, RoleArguments, labelled
 from frametree.estimators.parameters import settings_of
 from frametree.estimators.regressor import FrameTreeRegressor
-from frametree.frames.cells import is_pandas
 from frametree.frames.columns import Kind
 from frametree.frames.tables import Table, as_table
 from frametree.frames.values import describe_cells
 from frametree.learning.editing.recounting import keeping, with_figures
 from frametree.learning.importing.features import Feature, traced
+from frametree.learning.importing.pipelines import (
+    model_input,
+    steps_and_tree,
+    with_the_models_names,
+)
 from frametree.learning.importing.restating import Restater
 from frametree.learning.limits import in_rows
 from frametree.learning.prices import prices_of
 from frametree.targets.summary import Label
-from frametree.tree.model import MAX_DEPTH, EditKind, Tree
+from frametree.tree.model import EditKind, Tree
 from frametree.tree.routing.rows import leaf_values
 from frametree.tree.target import Target
 
@@ -70,14 +68,14 @@ def from_sklearn(
     >>> bool((imported.predict(loans) == old.predict(columns)).all())
     True
     """
-    steps, fitted = _taken_apart(model)
+    steps, fitted = steps_and_tree(model)
     if not is_in_memory(data):
         raise ColumnTypeError(
             "from_sklearn checks each row against the model, so it needs a frame in memory. "
             "Pass a sample, and then use refit() for the figures of all the rows."
         )
     first = steps[0][1] if steps else fitted
-    data = _with_the_models_names(data, first)
+    data = with_the_models_names(data, first)
     rows = labelled(data, target, sample_weight, **roles)
     table = as_table(data)
     names = _input_names(first, rows)
@@ -91,7 +89,7 @@ def from_sklearn(
         columns = names
     described = [describe_cells(name, table.cells(name)) for name in columns]
 
-    matrix = _model_input(data, table, names, features)
+    matrix = model_input(data, table, names, features)
     if not hasattr(first, "feature_names_in_") and hasattr(matrix, "to_numpy"):
         matrix = matrix.to_numpy()
     for _, step in steps:
@@ -108,53 +106,6 @@ def from_sklearn(
     return _estimator(fitted, tree, rows)
 
 
-def _taken_apart(model: Any) -> tuple[list[tuple[str, Any]], Any]:
-    """The named steps before the tree, and the tree."""
-    steps: list[tuple[str, Any]] = []
-    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
-        if isinstance(model, Pipeline):
-            steps += _flattened(model.steps[:-1])
-            model = model.steps[-1][1]
-        else:
-            model = model.best_estimator_
-    if not isinstance(model, DecisionTreeClassifier | DecisionTreeRegressor):
-        raise ParameterError(
-            f"A {type(model).__name__} cannot be imported. Pass one fitted DecisionTreeClassifier "
-            "or DecisionTreeRegressor, a pipeline that ends in one, or a search that was fitted "
-            "with refit=True."
-        )
-    if not hasattr(model, "tree_"):
-        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Fit it first.")
-    if model.n_outputs_ > 1:
-        raise ParameterError(
-            f"This {type(model).__name__} predicts {model.n_outputs_} targets, and rules predict "
-            "one. Fit a tree for each."
-        )
-    if model.get_depth() > MAX_DEPTH:
-        raise ParameterError(f"The tree is over {MAX_DEPTH:,} deep. Fit it with a max_depth.")
-    return steps, model
-
-
-def _flattened(steps: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """Without those that do nothing."""
-    flat = []
-    for name, step in steps:
-        if isinstance(step, Pipeline):
-            flat += _flattened(step.steps)
-        elif step not in (None, "passthrough"):
-            flat.append((name, step))
-    return flat
-
-
-def _with_the_models_names(data: Any, first: Any) -> Any:
-    table = as_table(data)
-    names = getattr(first, "feature_names_in_", ())
-    if table.named or len(names) != len(table.names):
-        return data
-    pairs = zip(table.names, names, strict=True)
-    return pl.DataFrame([table.series(own).alias(name) for own, name in pairs])
-
-
 def _input_names(first: Any, rows: Labelled) -> list[str]:
     """The model's own names for its columns, or else the table's, in order."""
     if hasattr(first, "feature_names_in_") and rows.named:
@@ -166,22 +117,6 @@ def _input_names(first: Any, rows: Labelled) -> list[str]:
             "target. Without names on both sides, pass just those columns, in the model's order."
         )
     return list(rows.features)
-
-
-def _model_input(data: Any, table: Table, names: Sequence[str], features: Sequence[Feature]) -> Any:
-    """The rows as the model would have had them."""
-    present = [name for name in names if name in table.names]
-    if is_pandas(data):
-        return data.iloc[:, [list(table.names).index(name) for name in present]]
-    if not table.named:
-        return data
-    frame = pl.DataFrame([table.series(name) for name in present])
-    # Missing text comes from Polars as None, which only a model fitted on Polars expects.
-    expects_none = any(each is None for feature in features for each in feature.categories)
-    if expects_none or find_spec("pandas") is None:
-        return frame
-    converted = frame.to_pandas()
-    return converted.where(converted.notna(), np.nan)
 
 
 def _check_same_leaves(tree: Tree, table: Table, expected: np.ndarray) -> None:

@@ -93,7 +93,8 @@ class Monitoring(FittedTree):
                 f"compare takes another fitted tree and then the rows, but got a "
                 f"{type(new).__name__} first. Import a scikit-learn tree with from_sklearn."
             )
-        own, other = self._fitted(), new._fitted()
+        own = self._fitted()
+        other = new._fitted()
         name = _target_name(own.tree.target.name, other.tree.target.name, data)
         old_tree, new_tree = on_common_ground(own.tree, other.tree, name)
         rows = later_rows(data, old_tree, own.named, type(self).__name__, need_target=False)

@@ -13,11 +13,11 @@ from frametree.estimators.fitted import FittedTree
 from frametree.estimators.inputs import aligned, labelled
 from frametree.frames.cells import is_pandas
 from frametree.frames.tables import Table, as_table
+from frametree.targets.summary import Label
 from frametree.tree.outputs import all_outputs, choose_output, warn_if_constant
 from frametree.tree.routing.expressions import output_expression, rule_expression
 from frametree.tree.routing.rows import leaf_values
 from frametree.tree.scores import plain_score
-from frametree.tree.target import Label
 
 
 class Predicting(FittedTree):

@@ -9,7 +9,7 @@ from frametree.reports.rules.outline import outline, outline_text
 from frametree.reports.rules.page import tree_fragment
 from frametree.reports.rules.rule_table import RuleTable
 from frametree.reports.rules.view import View
-from frametree.tree.target import Label
+from frametree.targets.summary import Label
 from frametree.tree.words.rewording import TextByColumn
 
 if TYPE_CHECKING:

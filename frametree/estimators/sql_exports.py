@@ -16,8 +16,8 @@ from frametree.sql.verifying.verification import (
 from frametree.sql.writing.case import CaseWriter
 from frametree.sql.writing.names import TableName, table_name
 from frametree.sql.writing.statements import dbt_model, select_statement
+from frametree.targets.summary import Label
 from frametree.tree.outputs import choose_output, decisions, warn_if_constant
-from frametree.tree.target import Label
 
 
 class SqlExports(FittedTree):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from frametree.tree.target import Summary
+from frametree.targets.summary import Summary
 
 RuleOfEach = tuple[int, ...]  # A rule number for each of some trees.
 K = TypeVar("K")

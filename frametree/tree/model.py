@@ -8,8 +8,9 @@ from typing import Final, TypeVar
 
 from frametree.errors import ParameterError, listing
 from frametree.frames.columns import Column
+from frametree.targets.summary import Label, Summary
 from frametree.tree.splits import Split
-from frametree.tree.target import Label, Summary, Target
+from frametree.tree.target import Target
 from frametree.tree.words.vocabulary import Vocabulary
 
 MAX_DEPTH: Final = 1_000

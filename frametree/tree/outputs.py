@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from frametree.errors import ColumnError, ParameterError, listing, suggestion, warn
+from frametree.targets.summary import Label
 from frametree.tree.model import Tree
 from frametree.tree.rules import rules_of
-from frametree.tree.target import Label
 from frametree.tree.words.wording import Wording
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from frametree.frames.columns import Column, Cut, Level
+from frametree.targets.summary import Label
 from frametree.tree.model import Node, Tree
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
-from frametree.tree.target import Label
 
 
 @dataclass(frozen=True, slots=True)

@@ -276,3 +276,15 @@ def test_the_notes_of_edits_follow_later_words_and_moves(tmp_path):
     again = str(tree.edit(rows).move(2, "size", 5).changes())
     assert "Term <= 5 years" in again
     assert "Rule 1 predicts" not in again
+
+
+def test_an_override_says_that_it_leaves_the_action(decided):
+    changes = decided.edit(LOANS).set_prediction(1, "good").changes()
+    assert "not bad. That does not change its action, Decline." in str(changes)
+
+
+def test_a_comparison_with_no_change_has_groups_of_the_usual_columns(decided):
+    other = decided.edit(LOANS).set_action(1, "Approve").finish()
+    none = decided.compare(decided, LOANS).groups
+    assert none.is_empty()
+    assert none.schema == decided.compare(other, LOANS).groups.schema

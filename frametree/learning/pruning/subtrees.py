@@ -8,10 +8,10 @@ import numpy as np
 from frametree.errors import ParameterError
 from frametree.learning.criteria import node_weights_and_masses
 from frametree.learning.pruning.joining import joined, protected_branches, what_would_be_lost
+from frametree.targets.summary import Label
 from frametree.tree.model import Stop, Tree
 from frametree.tree.overrides import collapsed
 from frametree.tree.splits import InSet, Split, Threshold
-from frametree.tree.target import Label
 
 
 def cut(tree: Tree, branches: Iterable[int], limit: str, criterion: str) -> Tree:

@@ -115,7 +115,8 @@ def comparison(
 
     sets = _swap_sets(overlaps)
     largest = sorted(changed, key=lambda overlap: -overlap.all_rows.weight)[:MOST_GROUPS]
-    groups, group_table = _changed_groups(old, new, largest, everything)
+    # With no change, any overlap gives the frame of groups its usual columns.
+    groups, group_table = _changed_groups(old, new, largest or overlaps[:1], everything)
     tables = {"Swap sets": _set_table(new, sets, _fields(new, sets, everything))}
     if largest:
         tables["Changed groups"] = group_table
@@ -144,7 +145,7 @@ def comparison(
             {"score": pl.String, "before": pl.Float64, "after": pl.Float64},
             orient="row",
         ),
-        groups=groups,
+        groups=groups.head(len(largest)),
         _contents=Contents(alerts, findings, ("Before", "After"), scores, tables),
         _sides={"After": after, "Before": before},
     )
@@ -235,8 +236,6 @@ def _changed_groups(
     }
     words = pl.Series("conditions", [wording.rule(own) for own in conditions], pl.String)
     named = pl.DataFrame([*as_series(rules), words])
-    if not largest:
-        return named, ReportTable(title, [])
 
     sets = [[overlap] for overlap in largest]
     fields = _fields(new, sets, everything)

@@ -6,9 +6,9 @@ from operator import add
 from typing import Final
 
 from frametree.frames.columns import Column, Kind
+from frametree.targets.summary import Summary
 from frametree.tree.model import Tree
 from frametree.tree.rules import Condition, Rule
-from frametree.tree.target import Summary
 
 # Honest predictors stop short of this: a diamond's weight explains 87% of its price.
 _LEAKING_SHARE: Final = 0.95

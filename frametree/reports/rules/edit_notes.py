@@ -37,8 +37,12 @@ class EditNotes:
         decided = self._tree.prediction(index)
         otherwise = self._tree.prediction_without_override(index)
         if decided == otherwise or not self._tree.nodes[index].summary.rows:
-            return f"Rule {rule} was fixed at {self._text(decided)}."
-        return f"Rule {rule} predicts {self._text(decided)}, not {self._text(otherwise)}."
+            sentence = f"Rule {rule} was fixed at {self._text(decided)}."
+        else:
+            sentence = f"Rule {rule} predicts {self._text(decided)}, not {self._text(otherwise)}."
+        # A reviewer who typed a class may well have meant the action to follow.
+        action = self._tree.nodes[index].action
+        return f"{sentence} That does not change its action, {action}." if action else sentence
 
     def _text(self, prediction: Label) -> str:
         if self._tree.target.classes:

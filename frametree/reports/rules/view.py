@@ -12,12 +12,12 @@ from frametree.reports.rules.edit_notes import EditNotes
 from frametree.reports.rules.figures import Figures, Indices, known
 from frametree.reports.rules.main_figure import main_figure
 from frametree.targets.inference import Floats
+from frametree.targets.summary import Label, Summary
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Node, Tree
 from frametree.tree.outputs import decisions
 from frametree.tree.overrides import actions_set_by_hand
 from frametree.tree.rules import Rule, rules_of
-from frametree.tree.target import Label, Summary
 from frametree.tree.words.phrases import label_text
 from frametree.tree.words.rewording import reworded
 from frametree.tree.words.wording import Wording

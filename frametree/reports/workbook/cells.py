@@ -9,7 +9,7 @@ from typing import Final
 
 from frametree.errors import ReviewError, listing
 from frametree.reports.workbook.released_words import class_text
-from frametree.tree.target import Label
+from frametree.targets.summary import Label
 
 _NUMBER: Final = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
 # A thousand and more in much of the world, and little more than one elsewhere.

@@ -35,9 +35,9 @@ from frametree.reports.workbook.reading import (
     Cell,
     find_headings,
 )
+from frametree.targets.summary import Label
 from frametree.tree.model import Tree
 from frametree.tree.rules import Rule, rules_of
-from frametree.tree.target import Label
 
 _OTHER_SHEETS: Final = {
     name.casefold() for name in (METADATA_SHEET, DECISION_TABLE_SHEET, CLASS_RATES_SHEET)

@@ -27,10 +27,10 @@ from frametree.sql.writing.names import (
     split_table_name,
     table_name,
 )
+from frametree.targets.summary import Label
 from frametree.tree.model import Tree
 from frametree.tree.outputs import Output, all_outputs, choose_output
 from frametree.tree.routing.rows import leaf_indices
-from frametree.tree.target import Label
 
 MAX_ROWS: Final = 500_000
 _SMALLEST_BATCH: Final = 20_000  # Bytes of rows in one query.

@@ -10,7 +10,7 @@ import numpy as np
 from frametree.errors import ColumnError
 from frametree.frames.columns import Column, Cut, Kind, Level, format_cut, parse_cut
 from frametree.sql.dialects import Dialect, Escapes
-from frametree.tree.target import Label
+from frametree.targets.summary import Label
 
 _EXACT_DIGITS: Final = 15  # A decimal this short becomes the nearest double in one division.
 

@@ -3,9 +3,9 @@
 import math
 
 from frametree.frames.columns import Column, Kind
+from frametree.targets.summary import Label, Summary
 from frametree.tree.model import MAX_DEPTH, EditKind, Node, Tree
 from frametree.tree.splits import InSet, Split, Threshold
-from frametree.tree.target import Label, Summary
 
 _LEVEL_TYPES = {Kind.TEXT: str, Kind.INTEGER: int, Kind.FLOAT: float}
 _LARGEST_CUT = {Kind.BOOLEAN: 0, Kind.DATE: 2**31, Kind.DATETIME: 2**63, Kind.TIME: 86_400 * 10**9}

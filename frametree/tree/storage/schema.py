@@ -7,6 +7,7 @@ The keys belong to the file. If an attribute is renamed, its key stays, and the 
 from typing import Final
 
 from frametree.frames.columns import Column, Kind
+from frametree.targets.summary import Summary
 from frametree.tree.model import Edit, EditKind, Node, Stop, Tree
 from frametree.tree.splits import InSet, IsMissing, Threshold
 from frametree.tree.storage.codecs import (
@@ -18,7 +19,7 @@ from frametree.tree.storage.codecs import (
     tagged,
     unordered,
 )
-from frametree.tree.target import Summary, Target
+from frametree.tree.target import Target
 from frametree.tree.words.vocabulary import ColumnWords, ValueLabel, Vocabulary
 
 VERSION: Final = 2
