@@ -1,8 +1,9 @@
 """Looking for the best whole tree, and not only the best next split.
 
-Each node at the top tries its next-best splits too, with a rollout below each. The few that lead to
-the best subtrees are kept, and their children try other splits in turn. All that has been grown is
-then pruned to the best subtree, so that a budget of rules goes to the side that makes most of it.
+Each node at the top tries its next-best splits too, and one promoted from the level below, with a
+rollout below each. The few that lead to the best subtrees are kept, and their children try other
+splits in turn. All that has been grown is then pruned to the best subtree, so that a budget of
+rules goes to the side that makes most of it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,13 +16,14 @@ from frametree.learning.growing.rollouts import (
     Rollout,
     best_first,
     open_children,
+    promoted,
     roll_out,
 )
 from frametree.learning.nodes import CountedNodes, children_of
 from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
 from frametree.learning.splitting.alternatives import runners_up
-from frametree.learning.splitting.search import SplitSearch
+from frametree.learning.splitting.search import SplitCandidate, SplitSearch
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def most_scans(settings: Settings, costs: ScanCosts) -> int:
     for depth, width in reversed(list(enumerate(_WIDE[: settings.deepest - 1]))):
         for_a_rollout = (settings.deepest - depth - 1) * (costs.to_count + to_place)
         below_the_kept = width.kept * (costs.to_count + scans)
-        scans = width.tried * (to_place + for_a_rollout) + below_the_kept
+        scans = width.tried * (1 + to_place + for_a_rollout) + below_the_kept
     return scans
 
 
@@ -83,9 +85,16 @@ def _best_subtrees(
         subtrees.append([leaf, *branches])
         rollouts.append([Rollout(growth.splits[path], growth, branches)] if branches else [])
 
-    for node, rollout in _other_rollouts(search, objective, nodes, width):
-        subtrees[node] += rollout.subtrees
-        rollouts[node].append(rollout)
+    def try_out(candidates: Mapping[int, SplitCandidate]) -> None:
+        strict = search.one_of(width.tried)
+        for node, rollout in roll_out(strict, objective, nodes, candidates).items():
+            subtrees[node] += rollout.subtrees
+            rollouts[node].append(rollout)
+
+    for candidates in runners_up(search, nodes, width.tried - 1, width.spacing):
+        try_out(candidates)
+    leaders = {node: best_first(own, objective)[0] for node, own in enumerate(rollouts) if own}
+    try_out(promoted(search, nodes, leaders))
 
     # With only one split left for the two sides, greedy growth has found the best already.
     if narrower and (objective.budget is None or objective.budget > 2):
@@ -95,18 +104,6 @@ def _best_subtrees(
             for node, wider in _widened_below(search, objective, nodes, kept, narrower).items():
                 subtrees[node] += wider
     return [objective.best_of(own) for own in subtrees]
-
-
-def _other_rollouts(
-    search: SplitSearch, objective: Objective, nodes: CountedNodes, width: Width
-) -> list[tuple[int, Rollout]]:
-    """Each with its node. Every split in them is the luckiest of so many searches."""
-    strict = search.one_of(width.tried)
-    return [
-        pair
-        for candidates in runners_up(search, nodes, width.tried - 1, width.spacing)
-        for pair in roll_out(strict, objective, nodes, candidates).items()
-    ]
 
 
 def _widened_below(
