@@ -7,6 +7,7 @@ total. They meet at *knots*, and the *interval* between two knots is cut into bi
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Final
 
 import numpy as np
@@ -22,6 +23,8 @@ from frametree.frames.columns import Column, Kind
 _BUCKETS_IN_E: Final = 64  # Buckets from one distance to e times that distance.
 _LEAST_LOG: Final = -750  # Below the logarithm of any double, so that buckets have a value's sign.
 _MOST_INTERVALS: Final = 14  # With the bins at either end, four comparisons tell them apart.
+# Times its share of the rows. Each knot slows every scan, and a full bin is opened like any other.
+_FULLEST_BIN: Final = 3.0
 _SHORT: Final = (
     1 - 1e-9
 )  # Rounding then never lifts a interval's last value into the next interval.
@@ -93,14 +96,10 @@ class KnotBins:
             return cls(x.tolist(), [1])
         # From here on it counts bins, less the two at the ends.
         y = (y - y[0]) / max(y[-1] - y[0], 1) * max(ranges - 2, 1)
-        # Add the point that the lines miss by most, until none is off by a bin (Douglas-Peucker).
         chosen = [0, len(x) - 1]
-        while len(chosen) <= _MOST_INTERVALS:
-            errors = np.abs(y - np.interp(x, x[chosen], y[chosen]))
-            if errors.max() < 1:
-                break
-            chosen = sorted([*chosen, int(errors.argmax())])
-        sizes = np.maximum(np.diff(y[chosen].round()), 1).astype(int)
+        while len(chosen) <= _MOST_INTERVALS and (knot := _next_knot(x, y, chosen)) is not None:
+            chosen = sorted([*chosen, knot])
+        sizes = _bins_between(y[chosen])
         return cls(x[chosen].tolist(), np.append(1, 1 + sizes.cumsum()).tolist())
 
     def _slope(self, interval: int) -> float:
@@ -166,3 +165,26 @@ class KnotBins:
             lows = as_ticks([ticks[0], *(tick + 1 for tick in ticks)], column)
             highs = as_ticks([*ticks, ticks[-1] + 1], column)
         return Bins(column, Binning.RANGES, lows, highs, np.ones(len(highs), bool))
+
+
+def _bins_between(totals: np.ndarray) -> np.ndarray:
+    """How many bins each interval gets, given the running total at each knot."""
+    return np.maximum(np.diff(totals.round()), 1).astype(int)
+
+
+def _next_knot(x: np.ndarray, y: np.ndarray, chosen: list[int]) -> int | None:
+    """In the interval with the fullest bin, the point that its line misses by most.
+
+    None if no bin is too full, or if no knot could help one that is.
+    """
+    errors = np.abs(y - np.interp(x, x[chosen], y[chosen]))
+    fullest = _FULLEST_BIN
+    knot = None
+    for (first, last), size in zip(pairwise(chosen), _bins_between(y[chosen]), strict=True):
+        edges = np.linspace(x[first], x[last], size + 1)
+        shares = np.diff(np.interp(edges, x, y)).max()
+        worst = first + int(errors[first:last].argmax())
+        if shares > fullest and errors[worst] >= 1:
+            fullest = shares
+            knot = worst
+    return knot
