@@ -12,7 +12,7 @@ import polars as pl
 from frametree.counting.blocks.block import Block
 from frametree.counting.blocks.contents import GatheredStretches, Opening
 from frametree.counting.blocks.groups import GroupSums
-from frametree.counting.blocks.protocols import Answer, Batches, Blocks
+from frametree.counting.blocks.protocols import Answer, Batches, Blocks, Needs
 from frametree.counting.blocks.routing import Routes
 from frametree.counting.blocks.survey import StreamFacts, settle
 from frametree.counting.design_effects import design_effects
@@ -41,11 +41,11 @@ class BlockRows(ScannedRows):
         """Settle the bins from the facts of a first pass, and bin the rows in a second."""
         maker = settle(facts, batches, plan, columns)
         blocks = batches.binned(maker.blocks)
-        if blocks.reduce(_stored_rows, (), "checking") != facts.roles.kept_rows:
+        if blocks.reduce(_stored_rows, Needs(), "checking") != facts.roles.kept_rows:
             raise changed_between_scans()
         if plan.roles.groups is None:
             return cls(maker.survey, blocks, maker.tested_columns, plan.exact)
-        sums = blocks.reduce(partial(_sum_groups, maker.survey), (), "groups")
+        sums = blocks.reduce(partial(_sum_groups, maker.survey), Needs(every_code=True), "groups")
         survey = replace(maker.survey, grouping=design_effects(sums.moments()))
         return cls(survey, blocks, maker.tested_columns, plan.exact, sums.all_keys)
 
@@ -58,7 +58,9 @@ class BlockRows(ScannedRows):
             return _no_counts(self.survey, 0, 0)
         routes = self._routes(regions)
         work = partial(_count, routes, centres, binned)
-        return self.blocks.reduce(work, routes.tree.column_named, "counting")
+        return self.blocks.reduce(
+            work, Needs(routes.tree.column_named, every_code=binned > 0), "counting"
+        )
 
     def open_bins(
         self, regions: Sequence[SplitPath], centres: np.ndarray, wide_bins: Mapping[int, WideBins]
@@ -69,7 +71,9 @@ class BlockRows(ScannedRows):
             for column, own in wide_bins.items()
         ]
         names = {*routes.tree.column_named, *(opening.bins.column.name for opening in openings)}
-        gathered = self.blocks.reduce(partial(_open, routes, openings), names, "placing thresholds")
+        gathered = self.blocks.reduce(
+            partial(_open, routes, openings), Needs(names), "placing thresholds"
+        )
         return {
             column: gathered.stretches(column).joined(self.survey.layout) for column in wide_bins
         }

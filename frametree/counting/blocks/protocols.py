@@ -5,6 +5,7 @@ so it can be pickled, and the answers of the partitions add up.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Final, Protocol, Self, TypeVar
 
 import polars as pl
@@ -27,11 +28,19 @@ Answer = TypeVar("Answer", bound=Addable)
 Binner = Callable[[Iterable[pl.DataFrame], int], Iterator[Block]]  # Given a partition's number.
 
 
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What some work reads of a block, beside its observations."""
+
+    columns: Collection[str] = ()  # Their codes, and any values.
+    every_code: bool = False
+
+
 class Blocks(Protocol):
     def reduce(
-        self, work: Callable[[Iterable[Block]], Answer], columns: Collection[str], purpose: str
+        self, work: Callable[[Iterable[Block]], Answer], needs: Needs, purpose: str
     ) -> Answer:
-        """Each block has the values of `columns`, and may lack those of others."""
+        """The blocks may lack whatever the work does not need."""
 
 
 class Batches(Protocol):

@@ -4,13 +4,13 @@ import mmap
 import pickle
 import tempfile
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import IO, Final
 
 from frametree.counting.blocks.block import Block
-from frametree.counting.blocks.protocols import Answer
+from frametree.counting.blocks.protocols import Answer, Needs
 from frametree.counting.progress import Progress
 from frametree.errors import SourceError
 
@@ -71,9 +71,9 @@ class BlockStore:
         return _Spilled(outline, start, self._file.tell() - start, places)
 
     def reduce(
-        self, work: Callable[[Iterable[Block]], Answer], columns: Collection[str], purpose: str
+        self, work: Callable[[Iterable[Block]], Answer], needs: Needs, purpose: str
     ) -> Answer:
-        """`columns` makes no difference: of a mapped file, only the pages in use are read."""
+        """`needs` makes no difference: of a mapped file, only the pages in use are read."""
         with self._progress.scan(purpose, self._rows, streamed=True) as bar:
 
             def blocks() -> Iterator[Block]:

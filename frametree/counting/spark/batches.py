@@ -13,13 +13,14 @@ import polars as pl
 from pyspark.errors import PySparkException
 
 from frametree.counting.blocks.block import Block
-from frametree.counting.blocks.protocols import Answer, Binner
+from frametree.counting.blocks.protocols import Answer, Binner, Needs
 from frametree.counting.progress import Progress
 from frametree.counting.spark import executors
-from frametree.counting.spark.executors import ANSWER, CORE
+from frametree.counting.spark.executors import ANSWER, CODES, CORE, CacheLayout
 from frametree.errors import SourceError
 from frametree.frames.columns import Column
 from frametree.sql.dialects import SPARK
+from frametree.sql.reading.drivers import comes_from
 from frametree.sql.reading.fetching import as_series
 from frametree.sql.writing.names import identifier
 
@@ -67,15 +68,20 @@ class _Cluster:
 
 
 class SparkBatches:
-    def __init__(self, frame: Any, columns: Mapping[str, Column], caches: ExitStack) -> None:
+    def __init__(
+        self, frame: Any, columns: Mapping[str, Column], features: Iterable[str], caches: ExitStack
+    ) -> None:
         """`columns` has those that are read, as Spark names them. `caches` releases the blocks."""
         self.schema = {name: _polars_type(column) for name, column in columns.items()}
         self._frame = frame
         self._quoted = {name: identifier(column.name, SPARK) for name, column in columns.items()}
+        self._features = sorted(features)
         self._caches = caches
         self._aliases = {name: f"c{at}" for at, name in enumerate(columns)}
         with _running():
-            self._cluster = _Cluster(_partitions(frame) <= _MOST_ANSWERS)
+            self._cluster = _Cluster(
+                not _is_remote(frame) and frame.rdd.getNumPartitions() <= _MOST_ANSWERS
+            )
 
     def _select(self, names: Iterable[str]) -> Any:
         return self._frame.selectExpr(*(f"{self._quoted[n]} AS {self._aliases[n]}" for n in names))
@@ -87,11 +93,11 @@ class SparkBatches:
         return self._cluster.reduce(self._select(names), read, work, purpose)
 
     def binned(self, binner: Binner) -> "SparkBlocks":
-        names = list(self._quoted)
-        columns = ", ".join(f"{alias} binary" for alias in [CORE, *self._aliases.values()])
-        make = partial(executors.binned, binner, names, self._aliases)
-        cached = self._select(names).mapInArrow(make, columns).persist()
-        blocks = SparkBlocks(cached, self._aliases, self._cluster)
+        layout = CacheLayout(self._aliases, {name: at for at, name in enumerate(self._features)})
+        parts = ", ".join(f"{part} binary" for part in [CORE, CODES, *self._aliases.values()])
+        make = partial(executors.binned, binner, layout)
+        cached = self._select(self._aliases).mapInArrow(make, parts).persist()
+        blocks = SparkBlocks(cached, layout, self._cluster)
         release = weakref.finalize(blocks, _unpersist, cached)
         release.atexit = False
         self._caches.callback(release)
@@ -101,26 +107,31 @@ class SparkBatches:
 @dataclass(frozen=True, eq=False)
 class SparkBlocks:
     cached: Any
-    aliases: Mapping[str, str]
+    layout: CacheLayout
     cluster: _Cluster
 
     def reduce(
-        self, work: Callable[[Iterable[Block]], Answer], columns: Collection[str], purpose: str
+        self, work: Callable[[Iterable[Block]], Answer], needs: Needs, purpose: str
     ) -> Answer:
-        names = list(columns)
-        selected = self.cached.select(CORE, *(self.aliases[name] for name in names))
-        return self.cluster.reduce(selected, partial(executors.blocks, names), work, purpose)
+        names = list(needs.columns)
+        parts = [CORE, *(self.layout.aliases[name] for name in names)]
+        selected = (
+            self.cached.select(*parts, CODES) if needs.every_code else self.cached.select(*parts)
+        )
+        if not _is_remote(selected):
+            # Starting a Python task takes longer than counting a partition, so each core gets one.
+            selected = selected.coalesce(selected.sparkSession.sparkContext.defaultParallelism)
+        read = partial(executors.blocks, self.layout, names)
+        return self.cluster.reduce(selected, read, work, purpose)
 
 
 def _polars_type(column: Column) -> pl.DataType:
     return pl.Float32() if column.float32 else as_series([], column).dtype
 
 
-def _partitions(frame: Any) -> float:
-    """A Spark Connect frame cannot say, and is taken to have many."""
-    if "connect" in type(frame).__module__:
-        return float("inf")
-    return frame.rdd.getNumPartitions()
+def _is_remote(frame: Any) -> bool:
+    """Through Spark Connect, neither the partitions nor the cores can be asked for."""
+    return comes_from(frame, "pyspark.sql.connect.dataframe")
 
 
 def _unpersist(cached: Any) -> None:

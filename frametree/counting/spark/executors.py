@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any, Final
@@ -18,8 +18,21 @@ from frametree.frames.cells import as_cells
 from frametree.threads import in_this_thread
 
 ANSWER: Final = "answer"
-CORE: Final = "core"  # A block without the values of its columns, which are cached one by one.
+CORE: Final = "core"
+CODES: Final = "codes"
 Arrow = Iterable[pa.RecordBatch]
+
+
+@dataclass(frozen=True)
+class CacheLayout:
+    """A block is cached as one row of pickled parts, so that a scan is sent only those it needs.
+
+    `CORE` is the block without codes or values, and `CODES` has those of all its columns. Each
+    column also has a part of its own, with its codes and any values.
+    """
+
+    aliases: Mapping[str, str]  # The name of each column's own part.
+    features: Mapping[str, int]  # The number of each column that has codes.
 
 
 def frames(names: Sequence[str], batches: Arrow) -> Iterator[pl.DataFrame]:
@@ -41,13 +54,23 @@ def frames(names: Sequence[str], batches: Arrow) -> Iterator[pl.DataFrame]:
         yield joined()
 
 
-def blocks(names: Sequence[str], batches: Arrow) -> Iterator[Block]:
-    """From cached rows that have the core, and then the values of the columns `names`."""
+def blocks(layout: CacheLayout, names: Sequence[str], batches: Arrow) -> Iterator[Block]:
+    """From cached rows that have the core, the columns `names`, and perhaps every code."""
     for batch in batches:
         for row in range(len(batch)):
-            core, *values = (pickle.loads(column[row].as_buffer()) for column in batch.columns)
-            stored = {name: own for name, own in zip(names, values, strict=True) if own is not None}
-            yield replace(core, values=stored)
+            cells = {own: pickle.loads(batch[own][row].as_buffer()) for own in batch.column_names}
+            core = cells[CORE]
+            codes = cells.get(CODES)
+            if codes is None:  # Memory that is never touched costs nothing.
+                codes = np.zeros((len(layout.features), len(core.observations)), core.codes.dtype)
+            values = {}
+            for name in names:
+                own_codes, own_values = cells[layout.aliases[name]]
+                if own_codes is not None:
+                    codes[layout.features[name]] = own_codes
+                if own_values is not None:
+                    values[name] = own_values
+            yield replace(core, codes=codes, values=values)
 
 
 def answer(
@@ -64,15 +87,21 @@ def add_answers(batches: Arrow) -> Iterator[pa.RecordBatch]:
         yield _pickled({ANSWER: reduce(add, answers, first)})
 
 
-def binned(
-    binner: Binner, names: Sequence[str], aliases: Mapping[str, str], batches: Arrow
-) -> Iterator[pa.RecordBatch]:
-    """A row for each block. `aliases` names the cached column for each column's values."""
+def binned(binner: Binner, layout: CacheLayout, batches: Arrow) -> Iterator[pa.RecordBatch]:
+    """A row for each block."""
     task = TaskContext.get()
     with in_this_thread():
-        for block in binner(frames(names, batches), task.partitionId() if task else 0):
-            values = {alias: block.values.get(name) for name, alias in aliases.items()}
-            yield _pickled({CORE: replace(block, values={}), **values})
+        for block in binner(
+            frames(list(layout.aliases), batches), task.partitionId() if task else 0
+        ):
+            row: dict[str, object] = {
+                CORE: replace(block, codes=block.codes[:0], values={}),
+                CODES: block.codes,
+            }
+            for name, alias in layout.aliases.items():
+                codes = block.codes[layout.features[name]] if name in layout.features else None
+                row[alias] = codes, block.values.get(name)
+            yield _pickled(row)
 
 
 def _pickled(row: Mapping[str, object]) -> pa.RecordBatch:

@@ -41,7 +41,7 @@ class SparkSource(SqlSource):
         }
 
     def prepare(self, plan: Plan) -> CountSource:
-        batches = SparkBatches(self._frame, self._columns(plan), self._caches)
+        batches = SparkBatches(self._frame, self._columns(plan), plan.features, self._caches)
         columns = feature_columns(plan, batches.schema)
         facts = batches.reduce(partial(gather_facts, plan, columns), batches.schema, "survey")
         return BlockRows.of(batches, facts, plan, columns)

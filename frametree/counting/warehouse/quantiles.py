@@ -23,8 +23,10 @@ from frametree.frames.columns import Column, Kind
 _BUCKETS_IN_E: Final = 64  # Buckets from one distance to e times that distance.
 _LEAST_LOG: Final = -750  # Below the logarithm of any double, so that buckets have a value's sign.
 _MOST_INTERVALS: Final = 14  # With the bins at either end, four comparisons tell them apart.
-# Times its share of the rows. Each knot slows every scan, and a full bin is opened like any other.
-_FULLEST_BIN: Final = 3.0
+# Each knot slows every scan, so a bin may hold several times its share. But columns are compared at
+# the edges of their bins, and held-out skill starts to differ from a frame's past about 2% of rows.
+_MOST_SHARES_IN_A_BIN: Final = 3.0
+_MOST_OF_THE_ROWS_IN_A_BIN: Final = 0.012
 _SHORT: Final = (
     1 - 1e-9
 )  # Rounding then never lifts a interval's last value into the next interval.
@@ -178,7 +180,7 @@ def _next_knot(x: np.ndarray, y: np.ndarray, chosen: list[int]) -> int | None:
     None if no bin is too full, or if no knot could help one that is.
     """
     errors = np.abs(y - np.interp(x, x[chosen], y[chosen]))
-    fullest = _FULLEST_BIN
+    fullest = min(_MOST_SHARES_IN_A_BIN, _MOST_OF_THE_ROWS_IN_A_BIN * y[-1])
     knot = None
     for (first, last), size in zip(pairwise(chosen), _bins_between(y[chosen]), strict=True):
         edges = np.linspace(x[first], x[last], size + 1)
