@@ -288,3 +288,10 @@ def test_a_comparison_with_no_change_has_groups_of_the_usual_columns(decided):
     none = decided.compare(decided, LOANS).groups
     assert none.is_empty()
     assert none.schema == decided.compare(other, LOANS).groups.schema
+
+
+def test_the_note_of_an_override_does_not_round_the_reviewers_number():
+    rows = pl.DataFrame({"x": [0, 1] * 50, "price": [1e5, 3e5] * 50})
+    tree = FrameTreeRegressor().fit(rows, "price").with_wording(units={"price": "$"})
+    changes = tree.edit(rows).set_prediction(1, 5.25).changes()
+    assert "Rule 1 predicts $5.25, not $300,000." in str(changes)

@@ -5,6 +5,7 @@ from functools import cached_property
 from frametree.reports.rules.main_figure import MainFigure
 from frametree.targets.summary import Label
 from frametree.tree.model import Edit, EditKind
+from frametree.tree.words.phrases import with_unit
 
 
 class EditNotes:
@@ -36,10 +37,14 @@ class EditNotes:
         index = self._tree.leaves[rule]
         decided = self._tree.prediction(index)
         otherwise = self._tree.prediction_without_override(index)
+        # A person's own number is given in full. An estimate is rounded, as in the table.
+        target = self._tree.target
+        unit = "" if target.classes else self._wording.units.get(target.name, "")
+        typed = with_unit(self._wording.class_label(decided), unit)
         if decided == otherwise or not self._tree.nodes[index].summary.rows:
-            sentence = f"Rule {rule} was fixed at {self._text(decided)}."
+            sentence = f"Rule {rule} was fixed at {typed}."
         else:
-            sentence = f"Rule {rule} predicts {self._text(decided)}, not {self._text(otherwise)}."
+            sentence = f"Rule {rule} predicts {typed}, not {self._text(otherwise)}."
         # A reviewer who typed a class may well have meant the action to follow.
         action = self._tree.nodes[index].action
         return f"{sentence} That does not change its action, {action}." if action else sentence
