@@ -1,10 +1,11 @@
 """A source that keeps its first answers, for fits that are likely to start alike."""
 
 from collections.abc import Mapping, Sequence
-from typing import Final
+from typing import Final, cast
 
 import numpy as np
 
+from frametree.counting.filled import FilledBins, RowsInMemory
 from frametree.counting.source import BinContents, Counts, CountSource, Region, WideBins
 from frametree.counting.subsets import RowSubset
 from frametree.tree.splits import Split
@@ -64,6 +65,9 @@ class CachedSource:
             np.stack([histograms[key] for key in keys[:binned]], axis=1),
             np.stack([sums[key] for key in keys], axis=-1),
         )
+
+    def count_filled(self, regions: Sequence[Region], centres: np.ndarray) -> FilledBins:
+        return cast(RowsInMemory, self._source).count_filled(regions, centres)
 
     def _keep(self, key: tuple[int, float], histograms: np.ndarray, sums: np.ndarray) -> None:
         region, _ = key

@@ -6,10 +6,11 @@ the same between scans, is settled here.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final, TypeVar
+from typing import Final, TypeVar, cast
 
 import numpy as np
 
+from frametree.counting.filled import FilledBins, RowsInMemory
 from frametree.counting.source import (
     BinContents,
     Counts,
@@ -26,6 +27,9 @@ from frametree.threads import map_in_threads
 # cache. A scan is dear, so it serves far more.
 _BATCH_IN_MEMORY: Final = 1 << 21
 _BATCH_IN_A_SCAN: Final = 1 << 24
+# Nodes of few rows come in larger batches, of about as many rows as if each node had these.
+_ROWS_OF_A_FULL_NODE: Final = 128
+_MOST_BATCH_GROWTH: Final = 8  # It bounds a batch that turns out to need whole histograms.
 _WORTH_THREADS: Final = 200  # Rows in a node. Smaller ones spend their time in Python.
 _WORTH_SUBTRACTING: Final = 2  # Rows for each bin of a column. Fewer are as quick to count.
 
@@ -59,11 +63,17 @@ class NodeCounter:
         """A node with no more rows than this is counted, and needs no `Remainder`."""
         return _WORTH_SUBTRACTING * self.survey.bin_count / len(self.survey.bins)
 
+    def has_few_rows(self, rows: np.ndarray) -> bool:
+        """Whether nodes with these `rows` are quicker to count by their filled bins alone."""
+        return self.source.in_memory and rows.sum() <= self.rows_worth_subtracting * len(rows)
+
     def in_batches(self, work: Callable[[slice], T], rows: np.ndarray) -> list[T]:
         """Do some work on nodes that have these `rows`, as many at a time as suits the source."""
         numbers = _BATCH_IN_MEMORY if self.source.in_memory else _BATCH_IN_A_SCAN
         # An even number, so that siblings mostly share a batch.
         size = 2 * max(1, numbers // (2 * self.layout.stat_count * self.survey.bin_count))
+        if len(rows) > size and self.has_few_rows(rows):
+            size *= min(int(_ROWS_OF_A_FULL_NODE / rows.mean()) + 1, _MOST_BATCH_GROWTH)
         batches = [slice(start, start + size) for start in range(0, len(rows), size)]
         all_rows = int(rows.sum())
         if self.source.in_memory and all_rows > _WORTH_THREADS * len(rows):
@@ -101,6 +111,15 @@ class NodeCounter:
             if not same or counts.histograms[exact].min() < 0:
                 raise changed_between_scans()
         return counts
+
+    def count_filled(
+        self, regions: Sequence[Region], centres: np.ndarray, stats: np.ndarray
+    ) -> tuple[FilledBins, np.ndarray]:
+        """The filled bins and the sums of regions that have few rows, and known `stats`."""
+        filled = cast(RowsInMemory, self.source).count_filled(regions, centres)
+        if self.layout.whole_numbers:
+            return filled, stats[None, self.layout.target_stats]
+        return filled, self.source.count(regions, centres, 0).sums
 
     def _count_and_subtract(
         self,

@@ -6,12 +6,14 @@ right children of a node.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Final
 
 import numpy as np
 
+from frametree.counting.filled import FilledBins
 from frametree.counting.nodes import NodeCounter, Remainder
-from frametree.counting.source import Histograms, Region
+from frametree.counting.source import Histograms, Region, Survey
 from frametree.targets.sums import ROWS
 
 ROOT: Final = 1
@@ -47,9 +49,9 @@ class NodeBatch:
     def take(self, nodes: np.ndarray | slice) -> "NodeBatch":
         """Those at some positions, or where a mask is true."""
         positions = np.arange(len(self))[nodes]
-        if np.array_equal(positions, np.arange(len(self))):
-            return self
         listed = positions.tolist()
+        if listed == list(range(len(self))):
+            return self
         return NodeBatch(
             [self.paths[node] for node in listed],
             [self.regions[node] for node in listed],
@@ -83,7 +85,9 @@ class CountedNodes:
 
     nodes: NodeBatch
     sums: np.ndarray  # By [power, class, node].
-    histograms: Histograms
+    # Of the whole batch that was counted, so that taking some of its nodes copies none of this.
+    batch_bins: Histograms | FilledBins
+    places_in_batch: np.ndarray | None = None  # None: these nodes are that batch.
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -92,7 +96,30 @@ class CountedNodes:
         taken = self.nodes.take(nodes)
         if taken is self.nodes:
             return self
-        return CountedNodes(taken, self.sums[..., nodes], self.histograms[:, nodes])
+        places = np.arange(len(self)) if self.places_in_batch is None else self.places_in_batch
+        return CountedNodes(taken, self.sums[..., nodes], self.batch_bins, places[nodes])
+
+    def filled_bins(self, survey: Survey) -> FilledBins:
+        if not isinstance(self.batch_bins, FilledBins):
+            return FilledBins.of(self.histograms, survey)
+        if self.places_in_batch is None:
+            return self.batch_bins
+        return self.batch_bins.take(self.places_in_batch)
+
+    @cached_property
+    def histograms(self) -> Histograms:
+        if isinstance(self.batch_bins, FilledBins):
+            return self.filled_bins(self.batch_bins.survey).histograms()
+        if self.places_in_batch is None:
+            return self.batch_bins
+        return self.batch_bins.take(self.places_in_batch, axis=1)
+
+    def histograms_to_subtract_from(self, node: int) -> np.ndarray | None:
+        """Of one node. None if the batch had too few rows for subtraction to pay."""
+        if isinstance(self.batch_bins, FilledBins):
+            return None
+        place = node if self.places_in_batch is None else self.places_in_batch[node]
+        return self.batch_bins[:, place]
 
     @staticmethod
     def joined(batches: Sequence["CountedNodes"]) -> "CountedNodes":
@@ -119,9 +146,13 @@ def count_new(
 
 def count(counter: NodeCounter, nodes: NodeBatch) -> CountedNodes:
     """Count nodes that splits have made."""
-    counts = counter.count_children(nodes.regions, nodes.centres, nodes.stats, nodes.remainders)
+    bins: Histograms | FilledBins
+    if counter.has_few_rows(nodes.rows):
+        bins, sums = counter.count_filled(nodes.regions, nodes.centres, nodes.stats)
+    else:
+        counts = counter.count_children(nodes.regions, nodes.centres, nodes.stats, nodes.remainders)
+        bins = counts.histograms
+        sums = counts.sums
     # Without remainders, which would keep the parents' histograms alive.
-    counted = replace(
-        nodes, stats=counter.layout.stats(counts.sums), remainders=[None] * len(nodes)
-    )
-    return CountedNodes(counted, counts.sums, counts.histograms)
+    counted = replace(nodes, stats=counter.layout.stats(sums), remainders=[None] * len(nodes))
+    return CountedNodes(counted, sums, bins)

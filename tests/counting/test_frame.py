@@ -71,6 +71,13 @@ def test_counts_are_those_of_a_plain_loop(numeric, weighted):
         expected[:, node, survey.offsets + source.codes[:, at]] += stats[:, None]
     np.testing.assert_allclose(counts, expected, atol=1e-8)
 
+    filled = source.count_filled([poor, *sides], centres)
+    assert filled.missing.any()
+    assert (filled.stats[0] > 0).all()
+    np.testing.assert_allclose(filled.histograms(), expected, atol=1e-8)
+    some = np.array([2, 0])
+    np.testing.assert_allclose(filled.take(some).histograms(), expected[:, some], atol=1e-8)
+
 
 def test_opening_shows_each_value_inside_a_bin():
     frame = awkward("cents", 0, 5_000)

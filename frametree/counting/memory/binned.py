@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from frametree.counting.filled import FilledBins
 from frametree.counting.memory.counter import RowCounter, rows_worth_threads
 from frametree.counting.memory.observations import Observations
 from frametree.counting.memory.subsets import FrameSubsets
@@ -77,6 +78,10 @@ class BinnedFrame:
     def count(self, regions: Sequence[RowList], centres: np.ndarray, binned: int) -> Counts:
         counter, rows = self._counter(regions)
         return counter.count(rows, centres, binned)
+
+    def count_filled(self, regions: Sequence[RowList], centres: np.ndarray) -> FilledBins:
+        counter, rows = self._counter(regions)
+        return counter.count_filled(rows, centres)
 
     def totals(
         self, regions: Sequence[RowList], centres: np.ndarray

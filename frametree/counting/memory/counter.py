@@ -6,7 +6,8 @@ from typing import Final
 
 import numpy as np
 
-from frametree.counting.memory.histograms import sums_by_bin
+from frametree.counting.filled import FilledBins
+from frametree.counting.memory.histograms import sums_by_bin, sums_by_filled_bin
 from frametree.counting.memory.observations import Observations
 from frametree.counting.source import Counts, Survey, WideBins
 from frametree.threads import map_in_threads
@@ -45,6 +46,23 @@ class RowCounter:
             # The bins of any one column hold all of a region's rows.
             return Counts(layout.stats(by_bin), by_bin[..., : survey.sizes[0]].sum(axis=-1))
         return Counts(layout.stats(by_bin), self.sums(regions, centres))
+
+    def count_filled(self, regions: Sequence[np.ndarray], centres: np.ndarray) -> FilledBins:
+        """The work is in proportion to the rows, however many bins there are."""
+        survey, observations = self.survey, self.observations
+        layout = survey.layout
+        rows, sizes = _joined(regions)
+        row_centres = observations.centres_by_row(centres, sizes)
+        origins, sums = sums_by_filled_bin(
+            self.codes.take(rows, axis=1, mode="clip"),
+            survey.offsets,
+            np.arange(0, len(regions) * survey.bin_count, survey.bin_count).repeat(sizes),
+            len(regions) * survey.bin_count,
+            observations.classes[rows],
+            layout.width,
+            observations.terms(rows, row_centres, layout.bin_powers),
+        )
+        return FilledBins.with_missing_apart(origins, layout.stats(sums), len(regions), survey)
 
     def sums(self, regions: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
         """By [power, class, region]."""

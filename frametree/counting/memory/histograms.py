@@ -73,6 +73,51 @@ def sums_by_bin(
     return sums
 
 
+def sums_by_filled_bin(
+    codes: np.ndarray,
+    column_starts: np.ndarray,
+    node_starts: np.ndarray,
+    all_bins: int,
+    classes: np.ndarray,
+    width: int,
+    terms: Terms,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The bins that hold rows, and the total of each term by [term, class, filled bin].
+
+    `codes` is by [column, row]. A bin's number, which is below `all_bins`, is its code plus the
+    start of its column and of its row's node.
+    """
+    # The low bits of a key carry through the sort what is needed after it: the class, or the row.
+    only_counts = len(terms) == 1 and terms[0] is None
+    carried = classes if only_counts else np.arange(len(classes))
+    bits = ((width if only_counts else len(classes)) - 1).bit_length()
+    key_type = _key_type(all_bins << bits, is_sorted=False)
+    keys = codes + node_starts.astype(key_type)
+    keys += column_starts.astype(key_type)[:, None]
+    keys <<= bits
+    keys |= carried.astype(key_type)
+    keys = keys.ravel()
+    keys.sort()
+
+    bins = keys >> bits
+    is_first = np.ones(len(bins), bool)
+    np.not_equal(bins[1:], bins[:-1], out=is_first[1:])
+    filled = bins.compress(is_first).astype(np.intp)
+    places = is_first.astype(np.intp)
+    places[0] = 0
+    places.cumsum(out=places)
+
+    keys &= (1 << bits) - 1
+    carried = keys.astype(np.intp)
+    if not only_counts:
+        terms = [None if term is None else term.take(carried) for term in terms]
+        carried = classes.astype(np.intp).take(carried)
+    carried *= len(filled)
+    places += carried
+    sums = [np.bincount(places, term, width * len(filled)) for term in terms]
+    return filled, np.array(sums, float).reshape(len(terms), width, len(filled))
+
+
 def _key_type(keys: int, is_sorted: bool) -> type[np.unsignedinteger]:
     if is_sorted and keys < 2**16 and _sorts_short_keys_fast():
         return np.uint16

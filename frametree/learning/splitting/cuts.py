@@ -14,7 +14,8 @@ from typing import Final
 import numpy as np
 
 from frametree.counting.bins import Bins
-from frametree.counting.source import BinContents, Histograms, Survey, WideBins
+from frametree.counting.filled import FilledBins, missing_origins, ranges
+from frametree.counting.source import BinContents, Survey, WideBins
 from frametree.frames.columns import Cut
 from frametree.targets.sums import ROWS
 
@@ -40,30 +41,23 @@ class CandidateCuts:
     content_places: np.ndarray | None = None
 
     @classmethod
-    def of(cls, histograms: Histograms, survey: Survey) -> "CandidateCuts":
-        is_filled = histograms[ROWS] > 0
-        is_filled[:, survey.missing_bins] = False
-        origins = is_filled.ravel().nonzero()[0]
-
-        # Each column's bins end with the one for missing values.
-        node_starts = np.arange(0, is_filled.size, survey.bin_count)[:, None]
-        missing_origins = (node_starts + survey.missing_bins).ravel()
-        stops = origins.searchsorted(missing_origins)
+    def of(cls, filled: FilledBins) -> "CandidateCuts":
+        stat_count, node_count, column_count = filled.missing.shape
+        stops = filled.origins.searchsorted(missing_origins(node_count, filled.survey).ravel())
         lengths = stops.copy()
         lengths[1:] -= stops[:-1]
 
         segments = lengths.nonzero()[0]
-        nodes, columns = np.divmod(segments, len(survey.bins))
-        flat = histograms.reshape(len(histograms), -1)
+        nodes, columns = np.divmod(segments, column_count)
         return cls(
-            survey,
-            stats=flat.take(origins, axis=1),
-            origins=origins,
+            filled.survey,
+            stats=filled.stats,
+            origins=filled.origins,
             starts=(stops - lengths)[segments],
             lengths=lengths[segments],
             nodes=nodes,
             columns=columns,
-            missing=flat.take(missing_origins[segments], axis=1),
+            missing=filled.missing.reshape(stat_count, -1).take(segments, axis=1),
             pooled_away=np.zeros(len(segments), np.intp),
         )
 
@@ -100,7 +94,7 @@ class CandidateCuts:
         return self.starts.searchsorted(bins, side="right") - 1
 
     def bins_of(self, segments: np.ndarray) -> np.ndarray:
-        return _ranges(self.starts[segments], self.lengths[segments])
+        return ranges(self.starts[segments], self.lengths[segments])
 
     def only(self, segments: np.ndarray) -> "CandidateCuts":
         """These segments, of cuts whose bins have not been opened."""
@@ -227,7 +221,7 @@ class CandidateCuts:
         stats = self.stats.repeat(groups, axis=1)
         content_places = np.full(stats.shape[1], _UNOPENED)
         for column, bins in opened.items():
-            new_bins = _ranges(first_groups[bins], groups[bins])
+            new_bins = ranges(first_groups[bins], groups[bins])
             content_places[new_bins] = np.arange(len(new_bins))
             for stat, inside in zip(stats, contents[column].stats, strict=True):
                 stat[new_bins] = inside
@@ -240,9 +234,3 @@ class CandidateCuts:
             contents=contents,
             content_places=content_places,
         )
-
-
-def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`range(start, start + length)` for each pair, one after another."""
-    shifts = starts - (lengths.cumsum() - lengths)
-    return np.arange(lengths.sum()) + shifts.repeat(lengths)

@@ -22,10 +22,7 @@ def refined_near_best(
     counter: NodeCounter, scores: Scores, segments: np.ndarray, is_worth_it: np.ndarray
 ) -> Scores:
     """The scores of only these segments, with the bins near the best cuts opened."""
-    cuts = scores.cuts
-    opened = _near_best(scores, segments[is_worth_it])
-    opened = cuts.bins_of(segments).searchsorted(opened)
-    return _with_opened(counter, cuts.only(segments), scores.scorer, opened)
+    return _only_with_opened(counter, scores, segments, _near_best(scores, segments[is_worth_it]))
 
 
 def _near_best(scores: Scores, segments: np.ndarray) -> np.ndarray:
@@ -47,29 +44,39 @@ def _near_best(scores: Scores, segments: np.ndarray) -> np.ndarray:
 
 
 def refined_exactly(counter: NodeCounter, scores: Scores, each_column: bool) -> Scores:
-    """Scores with the best of all cuts of each node or, with `each_column`, of each segment."""
-    opened = _could_win(scores, each_column)
+    """Scores with the best of all cuts of each node or, with `each_column`, of each segment.
+
+    Without `each_column`, segments that cannot win may be left out.
+    """
+    cuts = scores.cuts
+    leaders, needed = _leaders(scores, each_column)
+    opened = _could_win(scores, leaders, needed)
     if not len(opened):
         return scores
-    if scores.cuts.stats[ROWS, opened].sum() * len(scores.cuts.stats) > _MOST_AT_ONCE:
+    if cuts.stats[ROWS, opened].sum() * len(cuts.stats) > _MOST_AT_ONCE:
         opened = _winning_bins(counter, scores, opened, each_column)
-    return _with_opened(counter, scores.cuts, scores.scorer, opened)
+    if each_column:
+        return _with_opened(counter, cuts, scores.scorer, opened)
+    could_win = scores.best_gains >= needed
+    could_win[cuts.segments_of(opened)] = True
+    return _only_with_opened(counter, scores, could_win.nonzero()[0], opened)
 
 
-def _could_win(scores: Scores, each_column: bool) -> np.ndarray:
+def _leaders(scores: Scores, each_column: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The segments with the best cuts so far, and what each segment needs to gain to tie."""
+    if each_column:
+        return scores.has_cut.nonzero()[0], scores.best_gains - scores.tolerances
+    leaders = greatest_gains(scores, scores.best_gains)
+    by_node = np.full(len(scores.scorer.nodes), BARRED)
+    by_node[scores.cuts.nodes[leaders]] = scores.best_gains[leaders]
+    return leaders, by_node[scores.cuts.nodes] - scores.tolerances
+
+
+def _could_win(scores: Scores, leaders: np.ndarray, needed: np.ndarray) -> np.ndarray:
     """The wide bins beside the leading cuts, and those whose counts could hide as good a cut."""
     cuts = scores.cuts
     scorer = scores.scorer
-    if each_column:
-        leaders = scores.has_cut.nonzero()[0]
-        to_beat = scores.best_gains
-    else:
-        leaders = greatest_gains(scores, scores.best_gains)
-        by_node = np.full(len(scorer.nodes), BARRED)
-        by_node[cuts.nodes[leaders]] = scores.best_gains[leaders]
-        to_beat = by_node[cuts.nodes]
-
-    bins = (cuts.stats[ROWS] > 1).nonzero()[0]
+    bins = ((cuts.stats[ROWS] > 1) & ~_is_best_cut_at_an_edge(scores)).nonzero()[0]
     bins = bins[cuts.is_wide(bins)]
     segments = cuts.for_each_bin(cuts.segments)[bins]
     nodes = cuts.nodes[segments]
@@ -77,7 +84,7 @@ def _could_win(scores: Scores, each_column: bool) -> np.ndarray:
     whole = scorer.nodes.stats.take(nodes, axis=1)
     fourth = scorer.layout.residual_moments(scorer.counted.sums)[-1, 0].take(nodes)
     centres = scorer.nodes.centres[nodes]
-    needed = (to_beat - scores.tolerances)[segments]
+    needed = needed[segments]
     leaf_rows = scorer.limits.leaf_rows
 
     before = scores.before.take(bins, axis=1) - inside
@@ -94,6 +101,22 @@ def _could_win(scores: Scores, each_column: bool) -> np.ndarray:
     is_opened[scores.best[leaders] + 1] = True
     opened = is_opened[:-1].nonzero()[0]
     return opened[cuts.is_wide(opened)]
+
+
+def _is_best_cut_at_an_edge(scores: Scores) -> np.ndarray:
+    """For each bin, whether it is sure to hold no better cut than those at its two edges.
+
+    The gain is convex in how many rows of one class change sides (Fayyad and Irani, 1992). So this
+    holds for a bin of one class, if the limits allow both edges and no missing values need a side.
+    """
+    cuts = scores.cuts
+    is_allowed = scores.gains > BARRED  # Without missing values, a segment's last cut never is.
+    is_sure = scores.scorer.layout.is_one_class(cuts.stats) & is_allowed
+    is_sure[1:] &= is_allowed[:-1]
+    is_sure[cuts.starts] = False
+    if cuts.has_missing.any():
+        is_sure &= ~cuts.for_each_bin(cuts.has_missing)
+    return is_sure
 
 
 def _winning_bins(
@@ -118,6 +141,13 @@ def _winning_bins(
     best = best[gains > BARRED] if each_column else best[greatest_gains(scores, gains)]
     beside_best = np.union1d(best, np.minimum(best + 1, len(cuts.origins) - 1))
     return beside_best[cuts.is_wide(beside_best)]
+
+
+def _only_with_opened(
+    counter: NodeCounter, scores: Scores, segments: np.ndarray, opened: np.ndarray
+) -> Scores:
+    opened = scores.cuts.bins_of(segments).searchsorted(opened)
+    return _with_opened(counter, scores.cuts.only(segments), scores.scorer, opened)
 
 
 def _with_opened(

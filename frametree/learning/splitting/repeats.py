@@ -95,7 +95,7 @@ class _EstimatedRepeats(Repeats):
 def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
     """For each column, 1 unless the root's histograms show that it is more."""
     effects = np.ones(len(survey.bins))
-    cuts = CandidateCuts.of(root.histograms, survey)
+    cuts = CandidateCuts.of(root.filled_bins(survey))
     segments, squares = _squared_second_differences(cuts, root)
     columns = cuts.columns[segments]
     counts = np.bincount(columns, minlength=len(effects))

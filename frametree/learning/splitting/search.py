@@ -98,7 +98,7 @@ class SplitSearch:
             # A split that could be chance is not worth opening bins for.
             is_refined = refine & (verdicts.standings[segments] > Standing.COULD_BE_CHANCE)
             candidates = self.refine_and_place(scores, verdicts, segments, is_refined)
-            found = dict(zip(cuts.nodes[segments].tolist(), candidates, strict=True))
+            found = dict(zip(scores.cuts.nodes[segments].tolist(), candidates, strict=True))
         return [
             found.get(node) or Stop(self._obstacle(cuts, scorer, node))
             for node in range(len(counted))
@@ -107,7 +107,7 @@ class SplitSearch:
     @quietly
     def best_of_each_column(self, counted: CountedNodes) -> list[SplitCandidate]:
         """For one node, the best split of each column that has one."""
-        cuts = CandidateCuts.of(counted.histograms, self.counter.survey)
+        cuts = CandidateCuts.of(counted.filled_bins(self.counter.survey))
         if not len(cuts.segments):
             return []
         scorer = Scorer(self.impurity, self.limits, counted)
@@ -120,7 +120,7 @@ class SplitSearch:
         return self.refine_and_place(scores, verdicts, segments, np.ones(len(segments), bool))
 
     def cuts_to_try(self, counted: CountedNodes) -> CandidateCuts:
-        cuts = CandidateCuts.of(counted.histograms, self.counter.survey)
+        cuts = CandidateCuts.of(counted.filled_bins(self.counter.survey))
         if self.limits.columns_tried >= len(cuts.survey.bins):
             return cuts
         paths = list(counted.nodes.paths)
@@ -128,7 +128,10 @@ class SplitSearch:
         return cuts.only(drawn_columns(cuts, paths, self.limits.columns_tried, seed))
 
     def score(self, cuts: CandidateCuts, scorer: Scorer, each_column: bool) -> Scores:
-        """Exact mode finds each node's best cut or, with `each_column`, each column's."""
+        """Exact mode finds each node's best cut or, with `each_column`, each column's.
+
+        Only with `each_column` are the segments of the scores sure to be those of `cuts`.
+        """
         scores = scorer.score(cuts)
         if self.limits.settings.exact:
             return refined_exactly(self.counter, scores, each_column)
