@@ -35,8 +35,15 @@ class GroupMoments:
     @classmethod
     def of(cls, sizes: np.ndarray, scores: Iterable[tuple[np.ndarray, float]]) -> "GroupMoments":
         """From each group's rows and, for each score, each group's total and the rows' squares."""
-        moments = [(own.sum(), own @ own, own @ sizes, squares) for own, squares in scores]
-        return cls(len(sizes), float(sizes.sum()), float(sizes @ sizes), *np.array(moments).T)
+        moments = [
+            (own.sum(), _dot(own, own), _dot(own, sizes), squares) for own, squares in scores
+        ]
+        return cls(len(sizes), float(sizes.sum()), _dot(sizes, sizes), *np.array(moments).T)
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    """Without BLAS, whose threads go on spinning while the fit needs the cores."""
+    return float(np.einsum("i,i", first, second))
 
 
 @dataclass(frozen=True, eq=False)

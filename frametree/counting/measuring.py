@@ -53,7 +53,7 @@ def rule_summaries(
 
 def centres_of(tree: Tree, rules: Iterable[int]) -> np.ndarray:
     means = [tree.nodes[tree.leaves[rule]].summary.means[0] for rule in rules]
-    return np.zeros(len(means)) if tree.target.classes else np.array(means)
+    return np.zeros(len(means)) if tree.target.family.has_classes else np.array(means)
 
 
 def _by_rule(

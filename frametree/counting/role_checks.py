@@ -102,11 +102,6 @@ class RoleFacts:
         return min(max(self.total / (self.exposure or self.rows), self.least), self.greatest)
 
 
-def has_classes(family: TargetFamily) -> bool:
-    """Whether a source reads the target as labels, and not as numbers."""
-    return isinstance(family, Classes)
-
-
 def check_types(roles: Roles, family: TargetFamily, describe: Callable[[str], Column]) -> None:
     """Refuse a column whose type does not suit its role, before any row is read."""
     numbers = [
@@ -117,7 +112,7 @@ def check_types(roles: Roles, family: TargetFamily, describe: Callable[[str], Co
     numbers += [
         (name, "The amount {name!r} is {type}. Cast it to a number.") for name in roles.amounts
     ]
-    if not has_classes(family):
+    if not family.has_classes:
         message = (
             "The target {name!r} is {type}, and FrameTreeRegressor predicts numbers. "
             "Cast it to a number, or use FrameTreeClassifier."
@@ -189,7 +184,7 @@ def sum_layout(facts: RoleFacts, roles: Roles, family: TargetFamily) -> SumLayou
         return RowSums(weighted)
     if isinstance(family, Classes) and family.classes:
         _check_known(roles.target, facts.labels, family.classes)
-    elif has_classes(family):
+    elif family.has_classes:
         family = Classes(_new_classes(roles.target, facts.labels))
     return family.sum_layout(weighted)
 

@@ -20,6 +20,7 @@ _TIE: Final = 1e-12  # Prices that differ by less than this share differ only by
 
 
 class TargetFamily(ABC):
+    has_classes: ClassVar[bool] = False  # Whether a source reads the target as labels, not numbers.
     score_name: ClassVar[str]  # Of what `score` gives.
     # The share of the root's impurity that is always worth a rule. A number is worth predicting in
     # finer steps than a rate is.
@@ -61,6 +62,7 @@ class Classes(TargetFamily):
     # prices[actual][called], with class weights multiplied in. Empty: every mistake costs 1.
     prices: Prices = ()
 
+    has_classes = True
     score_name = "accuracy"
     worthwhile_gain = 0.002
     inference = RateInference()

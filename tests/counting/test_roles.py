@@ -12,7 +12,7 @@ from frametree.counting.measuring import EVERYTHING
 from frametree.counting.memory import subsets
 from frametree.counting.opening import open_source
 from frametree.counting.plan import Plan
-from frametree.errors import ColumnError, ColumnTypeError, ParameterError
+from frametree.errors import ColumnError, ColumnTypeError, ParameterError, SourceError
 from frametree.tree.roles import Roles
 from tests.counting.sources import Home, assert_same_tree, few_valued, smooth
 from tests.engines import only_on
@@ -105,6 +105,15 @@ def test_a_database_holds_out_the_copies_that_the_expanded_table_would(engine):
     options = {"max_depth": 3, "significance": None, "pruning": "reduced_error"}
     got = FrameTreeClassifier(**options).fit(held, "y", frequency="n")
     assert_same_tree(got, FrameTreeClassifier(**options).fit(expanded(frame), "y"))
+
+
+@only_on("duckdb")
+def test_a_database_refuses_to_copy_a_billion_rows(engine):
+    counts = pl.DataFrame({"a": [0, 0, 1, 1], "y": [1, 0, 1, 0], "n": [4 * 10**8, 1, 1, 6 * 10**8]})
+    held = Home(engine.name, engine).hold(counts)[1]
+    assert FrameTreeClassifier().fit(held, "y", frequency="n").get_n_leaves() == 2
+    with pytest.raises(SourceError, match="Fetch these 4 rows as a frame"):
+        FrameTreeClassifier(pruning="validation").fit(held, "y", frequency="n")
 
 
 def test_counted_rows():

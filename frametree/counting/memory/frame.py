@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from frametree.counting import surveying
 from frametree.counting.bins import Bins
@@ -45,7 +46,7 @@ class FrameSource:
         survey = replace(surveying.finish_survey(bins, reading), rows_in_memory=kept.table.height)
         group_numbers = None
         if kept.groups is not None:
-            group_numbers = sortable(kept.groups).rank("dense").to_numpy().astype(np.intp) - 1
+            group_numbers = _group_numbers(kept.groups)
             sizes = np.bincount(group_numbers, kept.frequencies).astype(np.float64)
             scores = scores_by_group(codes, observations, reading.centre, group_numbers)
             moments = GroupMoments.of(sizes, ((own, squares.sum()) for own, squares in scores))
@@ -60,6 +61,13 @@ class FrameSource:
 
     def close(self) -> None:
         """A binned frame is plain arrays, which need no freeing."""
+
+
+def _group_numbers(groups: pl.Series) -> np.ndarray:
+    """Each row's group, counted from 0 in the order of their values."""
+    groups = sortable(groups)
+    in_order = groups.unique().sort()  # Far quicker than ranking the rows, above all for text.
+    return groups.replace_strict(in_order, pl.int_range(len(in_order), eager=True)).to_numpy()
 
 
 def _with_declared(plan: Plan, table: Table) -> Plan:

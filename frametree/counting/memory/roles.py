@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from frametree.counting.role_checks import MAX_CLASSES, RoleFacts, check_types, has_classes
+from frametree.counting.role_checks import MAX_CLASSES, RoleFacts, check_types
 from frametree.counting.wild_values import Extremes, Fences
 from frametree.frames.tables import Cells, Table
 from frametree.frames.values import as_categories, describe_cells, positions_in
@@ -69,8 +69,8 @@ def kept_rows(table: Table, roles: Roles, family: TargetFamily) -> KeptRows:
     def categories(name: str | None) -> pl.Series | None:
         return None if name is None else as_categories(table.cells(name))
 
-    labels = categories(roles.target) if has_classes(family) else None
-    targets = None if has_classes(family) else numbers(roles.target)
+    labels = categories(roles.target) if family.has_classes else None
+    targets = None if family.has_classes else numbers(roles.target)
     weights = numbers(roles.weight)
     frequencies = numbers(roles.frequency)
     if (groups := categories(roles.groups)) is not None:

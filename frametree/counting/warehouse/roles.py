@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from frametree.counting.role_checks import LARGEST_TARGET, RoleFacts, check_types, has_classes
+from frametree.counting.role_checks import LARGEST_TARGET, RoleFacts, check_types
 from frametree.counting.warehouse.columns import SqlColumn
 from frametree.counting.warehouse.phrases import HUGE, double, first_of, only_if
 from frametree.frames.columns import Kind, Level
@@ -39,11 +39,11 @@ class RoleColumns:
             wanted = replace(found, name=name, categorical=categorical)
             return SqlColumn.of(alias, found, wanted, schema.dialect)
 
-        target = read("y", roles.target, categorical=has_classes(family))
+        target = read("y", roles.target, categorical=family.has_classes)
         return cls(
             schema.dialect,
-            labels=target if has_classes(family) else None,
-            numeric_target=None if has_classes(family) else target,
+            labels=target if family.has_classes else None,
+            numeric_target=None if family.has_classes else target,
             sample_weight=read("w", roles.weight),
             groups=read("g", roles.groups),
             frequency=read("f", roles.frequency),

@@ -1,11 +1,12 @@
 """The table's rows, each sent to its region and given the numbers that are added up for it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from frametree.counting.paths import SplitPath, routing_tree
+from frametree.counting.role_checks import RoleFacts
 from frametree.counting.surveying import TargetReading
 from frametree.counting.warehouse.grouping import Grouping, Key
 from frametree.counting.warehouse.phrases import double, first_of, nested, select
@@ -27,7 +28,7 @@ class Router:
     relation: Relation
     reading: TargetReading
     tested_columns: Mapping[str, Column]
-    largest_frequency: int = 1
+    facts: RoleFacts = field(default_factory=RoleFacts)
 
     @property
     def row_numbers(self) -> list[str]:
@@ -75,7 +76,7 @@ class Router:
         if not (part := regions[0].part).is_everything:
             region = first_of([(holds(part, engine.dialect), region)], str(none))
             label = self.label if layout.classes else None
-            rows = placed_rows(relation, label, self.largest_frequency, part.seed)
+            rows = placed_rows(relation, label, self.facts, part.seed)
         items = [column.alias for column in relation.features.values()]
         items += [f"{region} AS region", f"{self.label} AS label"]
         if layout.weighted:

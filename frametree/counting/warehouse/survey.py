@@ -44,7 +44,7 @@ def survey_table(relation: Relation, plan: Plan, scan: Scan) -> CountedRows:
     ]
     survey = surveying.finish_survey([coding.bins for coding in codings], reading)
     tested = surveying.tested_columns(survey, plan)
-    router = Router(relation, reading, tested, facts.largest_frequency)
+    router = Router(relation, reading, tested, facts)
     if relation.roles.groups is not None:
         survey = replace(survey, grouping=design_effects(group_moments(router, codings, scan)))
     return CountedRows(survey, router, codings, scan, facts.rows, plan.exact)
