@@ -119,6 +119,7 @@ class Diagnosing(Training):
             folds: How many parts the rows are cut into, each held out once.
             sample_weight: The weights, as for `fit`.
             roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+                A fitted estimator keeps its own columns, weights and roles unless others are given.
 
         >>> tree.curve(loans, "Status", "max_depth", [1, 4]).best
         4
@@ -171,6 +172,7 @@ class Diagnosing(Training):
             folds: How many parts the rows are cut into, each held out once.
             sample_weight: The weights, as for `fit`.
             roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+                A fitted estimator keeps its own columns, weights and roles unless others are given.
 
         >>> compared = tree.compare_pruning(loans.head(1000), "Status", folds=3).to_frame()
         >>> compared.sort("skill")["method"][0]
@@ -204,6 +206,7 @@ class Diagnosing(Training):
             share: The fraction of the rows that each is fitted on.
             sample_weight: The weights, as for `fit`.
             roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+                A fitted estimator keeps its own columns, weights and roles unless others are given.
 
         >>> found = tree.stability(loans, "Status", resamples=5).to_frame()
         >>> found.filter(kind="column", item="Records")["share"].item()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Final, TypedDict
+from typing import Any, Final, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
@@ -264,6 +264,37 @@ def _check_has_role(names: Sequence[str], name: str | None, role: str, fix: str)
             f"The tree was fitted with {role}={name!r}, and these rows have no such column, so "
             f"their figures cannot be counted. {fix}"
         )
+
+
+def labelled_as_fitted(
+    tree: Tree, data: Any, y: Any, sample_weight: Any, **given: Unpack[RoleArguments]
+) -> Labelled:
+    """Training rows for a study of a fitted tree. A role that is not given is the tree's own.
+
+    Rows with another target, or without the tree's columns, are taken as they come.
+    """
+    target = tree.target
+    own_roles = {
+        "groups": target.groups_column,
+        "frequency": target.frequency_column,
+        "exposure": target.exposure_column,
+    }
+    source = open_source(data)
+    names = names_in(source, [*tree.column_named, *own_roles.values(), target.weight_column])
+    has_other_target = isinstance(y, str) and y != target.name
+    if has_other_target or not set(tree.column_named) <= set(names):
+        return labelled(data, y, sample_weight, source, **given)
+    roles: dict[str, Any] = dict(given)
+    for role, name in own_roles.items():
+        if role not in given:
+            _check_has_role(names, name, role, f"Add it, or pass {role}=.")
+            roles[role] = name
+    if sample_weight is None and target.weight_column in names:
+        sample_weight = target.weight_column
+    rows = labelled(data, y, sample_weight, source, **roles)
+    if "features" in given:
+        return rows
+    return replace(rows, features=[name for name in rows.features if name in tree.column_named])
 
 
 def check_has_columns(rows: Labelled, features: Sequence[str], what: str) -> None:

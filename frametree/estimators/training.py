@@ -18,6 +18,7 @@ from frametree.estimators.inputs import (
     RoleArguments,
     check_has_columns,
     labelled,
+    labelled_as_fitted,
     later_rows,
 )
 from frametree.estimators.parameters import checked, plan_of, settings_of, whole
@@ -149,7 +150,11 @@ class Training(FittedTree):
         self, X: Any, y: Any, sample_weight: Any, **roles: Unpack[RoleArguments]
     ) -> Labelled:
         """For the calls that fit trees only to learn about them."""
-        rows = self._training_rows(X, y, sample_weight, **roles)
+        model: Model | None = vars(self).get("_model")
+        if model is not None and model.named and y is not None:
+            rows = labelled_as_fitted(model.tree, X, y, sample_weight, **roles)
+        else:
+            rows = self._training_rows(X, y, sample_weight, **roles)
         return rows_to_split(rows, self._checked(), by_class=not self._numeric)
 
     def _with_validation(self, learner: Learner, validation: Any, rows: Labelled) -> Learner:
@@ -180,6 +185,7 @@ class Training(FittedTree):
             y: The target, as for `fit`.
             sample_weight: The weights, as for `fit`.
             roles: `features`, `groups`, `frequency`, `exposure` and `amounts`, as for `fit`.
+                A fitted estimator keeps its own columns, weights and roles unless others are given.
 
         >>> path = tree.cost_complexity_pruning_path(loans, "Status")
         >>> path.ccp_alphas[0].item(), path.impurities[-1].round(3).item()

@@ -201,3 +201,34 @@ def test_values_that_share_counts_score_as_they_do_alone(numeric):
     together = tree.curve(frame, "y", "min_samples_leaf", values, folds=2).to_frame()
     alone = [tree.curve(frame, "y", "min_samples_leaf", [v], folds=2).to_frame() for v in values]
     assert together.rows() == [each.row(0) for each in alone]
+
+
+STUDIES = {
+    "curve": lambda model, rows, **roles: model.curve(rows, "y", "max_depth", [1, 2], **roles),
+    "stability": lambda model, rows, **roles: model.stability(rows, "y", resamples=3, **roles),
+    "path": lambda model, rows, **roles: model.cost_complexity_pruning_path(rows, "y", **roles),
+}
+
+
+@pytest.mark.parametrize("study", STUDIES.values(), ids=STUDIES)
+@pytest.mark.parametrize("role", ["groups", "frequency", "sample_weight", "exposure"])
+def test_a_fitted_tree_is_studied_with_its_own_roles(study, role):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"x": rng.integers(0, 6, 300), "n": rng.integers(1, 30, 300)})
+    rows = rows.with_columns(y=rng.poisson(1 + rows["x"])).with_columns(leak=pl.col("y"))
+    roles = {"features": ["x"], role: "n"}
+    fresh = FrameTreeRegressor(criterion="poisson")
+    fitted = FrameTreeRegressor(criterion="poisson").fit(rows, "y", **roles)
+    assert str(study(fitted, rows)) == str(study(fresh, rows, **roles))
+    every_column = roles | {"features": None}
+    assert str(study(fitted, rows, features=None)) == str(study(fresh, rows, **every_column))
+    assert str(study(fitted, rows, features=None)) != str(study(fitted, rows))
+
+
+def test_a_study_needs_the_groups_of_the_fit_unless_told_otherwise():
+    rows = FRAME.with_columns(customer=pl.int_range(pl.len()) // 2)
+    fitted = FrameTreeClassifier(max_depth=1).fit(rows, "y", groups="customer")
+    with pytest.raises(FrameTreeError, match="groups='customer'"):
+        fitted.stability(FRAME, "y", resamples=2)
+    told = fitted.stability(FRAME, "y", resamples=2, groups=None)
+    assert str(told) == str(FrameTreeClassifier(max_depth=1).stability(FRAME, "y", resamples=2))
