@@ -105,7 +105,7 @@ class Predicting(FittedTree):
         """
         tree = self._tree()
         chosen = choose_output(tree, output, positive)
-        warn_if_constant(chosen)
+        warn_if_constant(chosen, tree)
         return output_expression(rule_expression(tree), chosen)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

@@ -56,7 +56,7 @@ class SqlExports(FittedTree):
         """
         writer = self._sql_writer(dialect, columns, flat, exact_text, alias)
         chosen = choose_output(writer.tree, output, positive)
-        warn_if_constant(chosen)
+        warn_if_constant(chosen, writer.tree)
         return writer.write(chosen)
 
     def to_select(
@@ -84,7 +84,7 @@ class SqlExports(FittedTree):
         ['rule', 'prediction', 'probability_bad', 'probability_good']
         """
         writer = self._sql_writer(dialect, columns, flat, exact_text)
-        warn_if_constant(decisions(writer.tree))
+        warn_if_constant(decisions(writer.tree), writer.tree)
         return select_statement(writer, table_name(table, writer.dialect), prefix)
 
     def to_dbt(
@@ -113,7 +113,7 @@ class SqlExports(FittedTree):
         "FROM {{ source('risk', 'loans') }}"
         """
         writer = self._sql_writer(dialect, columns, flat, exact_text)
-        warn_if_constant(decisions(writer.tree))
+        warn_if_constant(decisions(writer.tree), writer.tree)
         return dbt_model(writer, ref, source, prefix)
 
     def verify_sql(
@@ -142,6 +142,7 @@ class SqlExports(FittedTree):
             output: Check one output, as named in `to_sql`. By default all are checked.
             positive: As in `to_sql`.
             sql: Check this expression, such as the one deployed, in place of a newly written one.
+                It is taken to give the prediction, unless `output` names another.
             columns: As in `to_sql`.
             flat: As in `to_sql`.
             exact_text: As in `to_sql`.

@@ -74,15 +74,28 @@ _PLAIN_OUTPUTS: Final = {
 }
 
 
-def warn_if_constant(output: Output) -> None:
+def warn_if_constant(output: Output, tree: Tree) -> None:
     """Where an event is rare, no rule may predict it, however much their rates differ."""
     value, *others = set(output.by_rule.values())
-    if output.name == "prediction" and len(output.by_rule) > 1 and not others:
-        warn(
-            f"Every rule predicts {value!r}, so the exported prediction is a constant. To act on "
-            "the riskiest rules, use decide(), as in tree.decide({'Flag': 0.1}, otherwise='Pass', "
-            "by='share'), and export output='action'."
+    if output.name != "prediction" or len(output.by_rule) == 1 or others:
+        return
+    if tree.actions:
+        advice = "For the actions that you decided, pass output='action'."
+    else:
+        advice = (
+            "To act on the riskiest rules, use decide(), as in tree.decide({'Flag': 0.1}, "
+            "otherwise='Pass', by='share'), and export output='action'."
         )
+    warn(f"Every rule predicts {value!r}, so the exported prediction is a constant. {advice}")
+
+
+def output_that_gives(tree: Tree, answers: Iterable[tuple[int, Label]]) -> str | None:
+    """The name of the first plain output that agrees with each pair of a rule and an answer."""
+    given = set(answers)
+    for name, output_of in _PLAIN_OUTPUTS.items():
+        if (name != "action" or tree.actions) and given <= output_of(tree).by_rule.items():
+            return name
+    return None
 
 
 def choose_output(tree: Tree, output: str, positive: Label | None = None) -> Output:

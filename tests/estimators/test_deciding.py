@@ -157,6 +157,25 @@ def test_exporting_a_constant_prediction_warns():
             export()
 
 
+def test_a_constant_prediction_points_to_the_actions_once_there_are_some():
+    tree = FrameTreeClassifier.cart().fit(LOANS.filter(pl.col("segment") > "b"), "status")
+    with pytest.warns(FrameTreeWarning, match="that you decided, pass output='action'"):
+        tree.decide({"Refer": 0.2}, otherwise="Approve").to_sql("duckdb")
+
+
+@pytest.mark.parametrize("output", ["action", "rule", "reason"])
+def test_a_check_of_sql_for_another_output_names_that_output(decided, output):
+    sql = decided.to_sql("duckdb", output=output)
+    result = decided.verify_sql(duckdb.connect(), sql=sql)
+    assert not result
+    assert f"pass output={output!r}" in str(result)
+
+
+def test_a_check_of_wrong_sql_suggests_no_other_output(decided):
+    sql = decided.policy().to_sql("duckdb").replace("'Refer'", "'Decline'")
+    assert "pass output" not in str(decided.verify_sql(duckdb.connect(), sql=sql))
+
+
 def test_actions_are_saved(decided, tmp_path):
     decided.save(tmp_path / "tree.json")
     for twin in (frametree.load(tmp_path / "tree.json"), pickle.loads(pickle.dumps(decided))):

@@ -99,5 +99,5 @@ class Policy:
         """
         tree = self._view.tree
         writer = CaseWriter.of(tree, dialect, columns, exact_text=exact_text, alias=alias)
-        warn_if_constant(decisions(tree))
+        warn_if_constant(decisions(tree), tree)
         return policy_case(self._card.lines, writer)

@@ -29,7 +29,7 @@ from frametree.sql.writing.names import (
 )
 from frametree.targets.summary import Label
 from frametree.tree.model import Tree
-from frametree.tree.outputs import Output, all_outputs, choose_output
+from frametree.tree.outputs import Output, all_outputs, choose_output, output_that_gives
 from frametree.tree.routing.rows import leaf_indices
 
 MAX_ROWS: Final = 500_000
@@ -141,8 +141,7 @@ def verify_probes(check: Check, connection: Connection) -> Verification:
     for batch in _batches(texts, max(room, _SMALLEST_BATCH), dialect):
         source = rows_query(batch, columns, names, dialect)
         fetched += connection.fetch(f"SELECT {body} FROM ({source}) AS {check.fresh('probes')}")
-    quiet = replace(check, writer=replace(writer, tree=without_categories(writer.tree)))
-    return _compare(quiet, columns, fetched, [])
+    return _compare(check, without_categories(writer.tree), columns, fetched, [])
 
 
 def verify_table(
@@ -176,7 +175,7 @@ def verify_table(
             notes.append(f"Only {max_rows:,} rows were read. Pass max_rows=None to read them all.")
     if not fetched:
         notes.append("The table is empty, so only its column types were checked.")
-    return _compare(check, columns, fetched, notes)
+    return _compare(check, writer.tree, columns, fetched, notes)
 
 
 def _last_part(table: str, dialect: Dialect) -> str:
@@ -250,7 +249,11 @@ def _batches(texts: Iterator[str], most_bytes: int, dialect: Dialect) -> Iterato
 
 
 def _compare(
-    check: Check, columns: Sequence[Column], fetched: list[tuple[Any, ...]], notes: list[str]
+    check: Check,
+    routing_tree: Tree,
+    columns: Sequence[Column],
+    fetched: list[tuple[Any, ...]],
+    notes: list[str],
 ) -> Verification:
     """Route the values as the engine holds them, and keep the rows where its answers differ."""
     fetched = _with_whole_floats(check, len(columns), fetched)
@@ -259,7 +262,7 @@ def _compare(
         for at, column in enumerate(columns)
     )
     tree = check.writer.tree
-    rules = expected_rules(tree, frame, len(fetched))
+    rules = expected_rules(routing_tree, frame, len(fetched))
     right = {rule: tuple(output.by_rule[rule] for output in check.outputs) for rule in tree.leaves}
     first = len(columns)
     wrong = [
@@ -273,10 +276,23 @@ def _compare(
         given = [_plain(fetched[at][place]) for at in wrong]
         differences.append(pl.Series(check.fresh(f"expected_{output.name}"), expected))
         differences.append(pl.Series(check.fresh(f"sql_{output.name}"), given, strict=False))
+    if wrong and check.own_sql is not None:
+        answers = [_plain(row[first]) for row in fetched]
+        notes = [*notes, *_other_output_notes(tree, rules, answers)]
     if 0 < (reached := len(set(rules))) < len(tree.leaves):
         notes = [*notes, f"These rows reach {reached:,} of the {len(tree.leaves):,} rules."]
     name = check.writer.dialect.name
     return Verification(name, len(fetched), pl.DataFrame(differences), tuple(notes))
+
+
+def _other_output_notes(tree: Tree, rules: Sequence[int], answers: Sequence[Any]) -> list[str]:
+    """SQL that seems wrong may be right about something else, such as a policy's actions."""
+    if not all(isinstance(answer, Label) for answer in answers):
+        return []
+    name = output_that_gives(tree, zip(rules, answers, strict=True))
+    if name is None:
+        return []
+    return [f"The SQL gives each row's {name}. If that is meant, pass output={name!r}."]
 
 
 def _plain(answer: Any) -> Any:
