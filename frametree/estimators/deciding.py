@@ -25,8 +25,9 @@ class Deciding(FittedTree):
 
         Args:
             title: Heads every report.
-            names: Display names by column, the target included.
+            names: Display names by column: features, the target, amounts and the exposure.
             units: Units by column. A currency sign goes before a number, and any other after it.
+                The exposure's unit follows "per", as in "claims per year".
             labels: By column, display names of its values or of the target's classes.
 
         >>> worded = tree.with_wording(

@@ -154,6 +154,13 @@ class Tree:
     def column_named(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
+    @property
+    def shown_columns(self) -> list[str]:
+        """Those that a report may name: the features, the target, the amounts and the exposure."""
+        target = self.target
+        exposure = [] if target.exposure_column is None else [target.exposure_column]
+        return [*self.column_named, target.name, *target.amounts, *exposure]
+
     @cached_property
     def used_columns(self) -> tuple[Column, ...]:
         """The columns that some split tests, in order of first use."""

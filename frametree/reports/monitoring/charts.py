@@ -81,8 +81,11 @@ def _draw_outcomes(axes: "Axes", periods: Sequence[Period]) -> None:
     if shifted.any():
         axes.plot(places[shifted], observed[shifted], "o", ms=6, color=ORANGE, label="Shifted")
     axes.set_ylabel(fit_text(scorer.name, 20, 3))
-    if scorer.style.python.endswith("%"):
+    is_percent = scorer.style.python.endswith("%")
+    # From zero, so that chance in a rate does not fill the panel.
+    if is_percent or view.tree.target.poisson:
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+    if is_percent:
         as_percent(axes.yaxis)
 
 

@@ -250,7 +250,8 @@ class CountRate(Mean):
 
     @property
     def _per(self) -> str:
-        return f"per unit of {self._exposure}"
+        unit = self.wording.units.get(self.tree.target.exposure_column or "")
+        return f"per {unit}" if unit else f"per unit of {self._exposure}"
 
     def text(self, summary: Summary, focus: int) -> str:
         return f"{self.style.show(summary.means[0])} {self.heading}"

@@ -69,7 +69,7 @@ def _check_edits(tree: Tree) -> None:
 
 def _check_vocabulary(tree: Tree) -> None:
     described = {words.column for words in tree.vocabulary.columns}
-    _require(described <= {*tree.column_named, tree.target.name}, "it words an unlisted column")
+    _require(described <= set(tree.shown_columns), "it words an unlisted column")
 
 
 def _alike(one: Summary, other: Summary) -> bool:

@@ -36,11 +36,12 @@ def reworded(
     def change(column: str, **changes: Any) -> None:
         words[column] = replace(words.get(column, ColumnWords(column)), **changes)
 
-    for column, name in _by_column("names", names, tree).items():
+    for column, name in _by_column("names", names, tree.shown_columns).items():
         change(column, name=_text(f"names[{column!r}]", name))
-    for column, unit in _by_column("units", units, tree).items():
+    for column, unit in _by_column("units", units, tree.shown_columns).items():
         change(column, unit=_text(f"units[{column!r}]", unit))
-    for column, given in _by_column("labels", labels, tree).items():
+    with_values = [*tree.column_named, tree.target.name]
+    for column, given in _by_column("labels", labels, with_values).items():
         by_value = tree.vocabulary.labels.get(column, {}) | _labels(given, column, tree)
         change(column, labels=tuple(ValueLabel(*pair) for pair in by_value.items()))
     title = tree.vocabulary.title if title is None else _text("title", title)
@@ -78,12 +79,12 @@ def _check_distinct(where: str, shown: Iterable[tuple[object, str]]) -> None:
             )
 
 
-def _by_column(parameter: str, given: object, tree: Tree) -> Mapping[str, Any]:
+def _by_column(parameter: str, given: object, columns: Iterable[str]) -> Mapping[str, Any]:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
         raise ParameterError(f"{parameter}= must be a dict whose keys are names of columns.")
-    known = dict.fromkeys([*tree.column_named, tree.target.name])
+    known = dict.fromkeys(columns)
     for column in given:
         if column not in known:
             raise ParameterError(
