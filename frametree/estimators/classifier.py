@@ -22,8 +22,8 @@ class FrameTreeClassifier(ClassifierMixin, FrameTree):
             the rarest class if that is less.
         min_samples_split: The fewest rows in a node that may be split: a count or a fraction.
         min_weight_fraction_leaf: The least share of the total weight in a rule.
-        min_impurity_decrease: The least gain times the node's share of the data. "auto" is 0.2%
-            of the root's impurity (0.05% in regression), and less if a class is rarer than 0.4%.
+        min_impurity_decrease: The least gain times the node's share of the data. "auto" is 2% of
+            what the tree explains, or 0.2% of the root's impurity if that is less.
         min_gain: The least gain within a node, whatever its size.
         max_purity: Stop once one class holds this share of a node.
         max_leaf_nodes: The most rules. The best splits are then taken first.
