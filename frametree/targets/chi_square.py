@@ -58,21 +58,19 @@ def of_means(layout: NumericSums, sides: Sides) -> np.ndarray:
 def of_counts(layout: NumericSums, sides: Sides) -> np.ndarray:
     """The fall in Poisson deviance over the dispersion that is left: a quasi-likelihood F test.
 
-    The dispersion is Pearson's (McCullagh and Nelder, 1989), so counts that come in clusters are
-    allowed for. If each row has a risk of its own, its variance grows with the square of its
-    exposure, as the test of means assumes. So the stricter of the two is taken.
+    The dispersion is the squared residuals over the count, which is 1 for Poisson counts and more
+    for those that come in clusters. Pearson's would be ruled by events in very short exposures.
+    If each row has a risk of its own, its variance grows with the square of its exposure, as the
+    test of means assumes. So the stricter of the two is taken.
     """
     centres = sides.node_centres[sides.nodes]
-    rates = layout.means(sides.whole)[0] + centres
-    weight = layout.weight_stat
-    step = layout.means(sides.left)[0] - layout.means(sides.right)[0]
-    between = step**2 * sides.left[weight] * sides.right[weight] / sides.whole[weight]
-    squared_error = layout.squared_error(sides.node_sums)[sides.nodes]
-    within = np.maximum(squared_error - between, squared_error * (1 - _MOST_EXPLAINED))
-    freedom = np.maximum(sides.whole[ROWS] - 2, 1)
+    count = sides.whole[layout.weight_stat] * layout.own_centres(sides.whole, centres)
+    squares = layout.squared_residuals(sides.left) + layout.squared_residuals(sides.right)
+    rows = sides.whole[ROWS]
+    freedom = np.maximum(rows - 2, 1)
+    dispersion = np.maximum(squares / count * rows / freedom, count * (1 - _MOST_EXPLAINED))
     deviance = 2 * np.maximum(half_deviance_removed(layout, sides.left, sides.whole, centres), 0)
-    as_counts = _from_squared_t(deviance / (within / rates / freedom), freedom)
-    return np.minimum(as_counts, of_means(layout, sides))
+    return np.minimum(_from_squared_t(deviance / dispersion, freedom), of_means(layout, sides))
 
 
 def _from_squared_t(squared_t: np.ndarray, freedom: np.ndarray) -> np.ndarray:

@@ -204,3 +204,15 @@ def test_counts_that_are_noise_are_seldom_split(rate, clustering):
         tree = quietly(FrameTreeRegressor(criterion="poisson"), frame, "y", exposure="years")
         alarms += tree.get_n_leaves() > 1
     assert alarms <= 4
+
+
+def test_events_that_end_their_exposure_early_cost_no_power():
+    found = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        frame = floats(rng, 3_000, 3)
+        lifetimes = rng.exponential(np.where(frame["x0"] > 0, 10, 18))
+        frame = frame.with_columns(years=np.minimum(lifetimes, 3), y=(lifetimes < 3).astype(int))
+        tree = quietly(FrameTreeRegressor(criterion="poisson"), frame, "y", exposure="years")
+        found += tree.feature_importances_[0] > 0.5
+    assert found >= 9
