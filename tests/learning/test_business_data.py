@@ -216,3 +216,20 @@ def test_events_that_end_their_exposure_early_cost_no_power():
         tree = quietly(FrameTreeRegressor(criterion="poisson"), frame, "y", exposure="years")
         found += tree.feature_importances_[0] > 0.5
     assert found >= 9
+
+
+def test_an_age_alone_shows_that_a_panels_categories_repeat():
+    sizes = []
+    for seed in range(20):
+        frame = panel(seed, 12).select("region", "y", age=(pl.col("x0").rank("dense") % 60))
+        sizes.append(rules_of(FrameTreeClassifier, frame))
+    assert sizes.count(1) >= 16
+
+
+def test_codes_with_rates_of_their_own_do_not_hide_a_flag():
+    rng = np.random.default_rng(0)
+    store = rng.integers(0, 100, 100_000)
+    flag = rng.random(len(store)) < 0.5
+    y = rng.random(len(store)) < rng.uniform(0.1, 0.7, 100)[store] + 0.03 * flag
+    tree = FrameTreeClassifier().fit(pl.DataFrame({"store": store, "flag": flag}), y)
+    assert splits(tree)[0].column == "flag"

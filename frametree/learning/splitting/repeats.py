@@ -30,6 +30,7 @@ _VARIANCE: Final = 4.0
 # Standard errors that show repeats: in all the columns together, and in any one of many.
 _SHOWN_BY_ALL: Final = 2.5
 _SHOWN_BY_ONE: Final = 2.3
+_MOST_FOR_WHOLE_NUMBERS: Final = 30  # Two years of identical months, with room for error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,14 +120,15 @@ def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
 def _for_unmeasured(effects: np.ndarray, survey: Survey) -> float:
     """Flags and categories have too few bins to tell, and are taken to repeat like other columns.
 
-    They get the most that two columns show. One is enough only if it holds floats, since whole
-    numbers may be codes that each have a real effect.
+    They get the most that two columns show, or else what the only one does. A large effect in
+    whole numbers alone is more likely to be that of codes, which each have a real rate.
     """
     repeating = (effects > 1).nonzero()[0]
-    has_floats = any(survey.bins[column].column.kind is Kind.FLOAT for column in repeating)
-    if len(repeating) < 2 and not has_floats:
-        return 1.0
-    return float(np.sort(effects[repeating])[-2:].min())
+    if len(repeating) != 1:
+        return float(np.sort(effects)[-2:].min())
+    (only,) = repeating
+    is_float = survey.bins[only].column.kind is Kind.FLOAT
+    return float(effects[only]) if is_float or effects[only] <= _MOST_FOR_WHOLE_NUMBERS else 1.0
 
 
 def _squared_second_differences(
