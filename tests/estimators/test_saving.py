@@ -25,7 +25,7 @@ from tests.tables import classes, numbers
 # Written by the release that introduced each version. They are never written again.
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODELS = ["v1_classifier", "v1_regressor"]
-LOAN_MODELS = ["v1_edited", "v1_weighted"]
+LOAN_MODELS = ["v1_edited", "v1_weighted", "v2_policy", "v2_poisson"]
 
 
 def fixture_rows(name=None):
@@ -49,7 +49,8 @@ def test_a_released_model_file_still_gives_its_answers(name):
     loaded = frametree.load(FIXTURES / f"{name}.json")
     answers = pl.read_csv(FIXTURES / f"{name}_answers.csv")
     assert loaded.predict_frame(fixture_rows(name)).select(answers.columns).equals(answers)
-    assert set(answers["rule"]) == set(loaded.rules().to_frame()["rule"])
+    rules = loaded.rules().to_frame().filter(pl.col("rows") > 0)  # A knock-out has none.
+    assert set(answers["rule"]) == set(rules["rule"])
 
 
 def test_a_released_model_file_keeps_its_review():

@@ -10,7 +10,7 @@ import frametree
 from frametree import FrameTreeClassifier, FrameTreeError
 from frametree.tree.words.wording import Wording
 
-# The workbooks were exported by release 0.1.0 from these models, and then filled in.
+# The workbooks were exported from these models by the release of their version, and then filled in.
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 LOANS = pl.read_parquet(FIXTURES / "v1_loans.parquet")
 
@@ -43,6 +43,18 @@ def test_a_released_workbook_reads_back(released, rows, name, alone, tmp_path):
     reviewed = released.edit(rows).read_review(path).finish()
     assert by_rule(reviewed, "comment") == {1: "These have a guarantor.", 8: "Check in June"}
     assert [by_rule(reviewed, "prediction")[rule] for rule in (1, 2)] == ["good", "bad"]
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_version_2_workbook_of_actions_reads_back(alone, tmp_path):
+    path = changed(FIXTURES / "v2_policy.xlsx", tmp_path / "rules.xlsx", alone=alone)
+    reviewed = frametree.load(FIXTURES / "v2_policy.json").edit(LOANS).read_review(path).finish()
+    assert by_rule(reviewed, "comment") == {1: "Ask for a guarantor"}
+    assert [by_rule(reviewed, "action")[rule] for rule in (1, 2, 3)] == [
+        "Refer",
+        "Refer",
+        "Approve",
+    ]
 
 
 def test_a_released_workbook_of_a_weighted_regressor_reads_back():
