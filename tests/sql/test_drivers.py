@@ -105,6 +105,7 @@ def test_no_transaction_is_left_open(engine, driver, autocommit):
             NORTH.verify_sql(connection, "nowhere")
         assert NORTH.verify_sql(connection, table).rows == 1
         assert not is_held_by_a_transaction(engine, table)
+        assert NORTH.verify_sql(connection).mismatches == 0  # This reads no table.
         execute(connection, f"INSERT INTO {table} VALUES ('still writable')")
     assert len(engine.execute(f"SELECT * FROM {table}")) == (2 if autocommit else 1)
 

@@ -119,3 +119,13 @@ def test_scoring_gives_names_that_the_engine_accepts(engine):
 def test_exported_sql_is_not_passed_for_a_name_that_only_measuring_can_find(loans, tree):
     with pytest.raises(ColumnError, match=r"no column 'Income'. Did you mean 'INCOME'.*columns="):
         tree.verify_sql(StandIn("snowflake", loans), "loans", dialect="snowflake")
+
+
+@on_every_engine
+def test_actions_reasons_and_the_policy(engine, loans, tree):
+    decided = tree.decide({"Don't lend": 0.6, "Refer": 0.3}, otherwise="Approve", positive="bad")
+    table = engine.load(loans)
+    policy = decided.policy().to_sql(engine.name)
+    for options in ({}, {"output": "reason"}, {"output": "action", "sql": policy}):
+        result = decided.verify_sql(engine.connection, table, **options)
+        assert (result.rows, result.mismatches) == (loans.height, 0)

@@ -141,20 +141,21 @@ def test_bigquery_rows_are_one_array():
     assert "UNION" not in Model(random_tree(0, depth=6)).to_check_query("bigquery")
 
 
-@pytest.mark.parametrize(
-    ("dialect", "most", "depth"), [("athena", 262_144, 10), ("bigquery", 1_024_000, 13)]
-)
-def test_the_check_query_stays_within_the_limit(dialect, most, depth):
+@pytest.mark.parametrize(("dialect", "most"), [("athena", 262_144), ("bigquery", 1_024_000)])
+def test_the_check_query_stays_within_the_limit(dialect, most):
     """The limits are in Athena's "Service Quotas" and BigQuery's "Quotas and limits"."""
-    model = Model(random_tree(1, depth=depth))
+
+    def listing_jobs(count):
+        return Model(stump(JOB, InSet("job", frozenset(f"{n:0500}" for n in range(count)), True)))
+
     with pytest.warns(FrameTreeWarning, match=r"holds only [\d,]+ of [\d,]+ made-up rows"):
-        query = model.to_check_query(dialect, output="rule")
-    assert 0.9 * most < len(query.encode()) <= most
+        query = listing_jobs(most // 1_000).to_check_query(dialect, output="rule")
+    assert 0.99 * most < len(query.encode()) <= most
     assert re.match(r"-- Scores [\d,]+ of [\d,]+ made-up rows", query)
     with pytest.raises(ParameterError, match=r"no room.*verify_sql"):
-        Model(full_tree(14)[0]).to_check_query(dialect)
+        listing_jobs(most // 1_000).to_check_query(dialect)
     with warnings.catch_warnings(action="error"):
-        model.to_check_query("duckdb", output="rule")
+        listing_jobs(most // 1_000).to_check_query("duckdb")
 
 
 def test_redshift_chr_is_used_only_for_ascii():
