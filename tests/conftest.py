@@ -27,7 +27,7 @@ def engine(request, engine_named) -> Engine:
     return engine_named(request.param)
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items):
     """With `--dist loadgroup`, an engine that is slow to start is started by one worker only."""
     for item in items:
@@ -35,6 +35,7 @@ def pytest_collection_modifyitems(items):
         for name in ("spark", "trino", "bigquery"):
             if parameters and name in (parameters.params.get(key) for key in ("engine", "home")):
                 item.add_marker(pytest.mark.xdist_group(name))
+    return (yield)
 
 
 def _fail_if_skipped_in_ci(report):

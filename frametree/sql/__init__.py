@@ -1,1 +1,1 @@
-"""A tree as SQL for twelve dialects, and the check that an engine agrees with `predict`."""
+"""A tree as SQL for thirteen dialects, and the check that an engine agrees with `predict`."""

@@ -186,3 +186,14 @@ def test_a_duckdb_connection_with_a_result_half_read(opening, half_read, rows):
         assert tree.get_n_leaves() == 2
         connection.execute("SELECT * FROM t").fetchone()
         assert tree.verify_sql(connection, "t").rows == rows
+
+
+@pytest.mark.parametrize("type_name", ["ENUM ('{0}', '{1}')", "UUID"])
+def test_a_duckdb_transaction_survives_a_column_that_takes_no_made_up_text(type_name):
+    values = [f"00000000-0000-0000-0000-00000000000{digit}" for digit in (1, 2)]
+    with duckdb.connect() as connection:
+        connection.execute(f"BEGIN; CREATE TABLE t (x {type_name.format(*values)}, y BOOLEAN)")
+        connection.executemany("INSERT INTO t VALUES (?, ?)", [(values[0], 0), (values[1], 1)] * 30)
+        tree = FrameTreeClassifier().fit(SqlTable(connection, "t"), "y")
+        assert tree.get_n_leaves() == 2
+        assert tree.verify_sql(connection, "t").rows == 60

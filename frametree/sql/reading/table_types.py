@@ -92,7 +92,8 @@ def confuses_texts(connection: Connection, source: str, name: str) -> bool:
         return False
     is_a = Condition(Column(name, Kind.TEXT), only=frozenset({"a"}), accepts_missing=False)
     test = meets("v", is_a, dialect)
-    x = f"src.{identifier(name, dialect)}"
+    # As text: in DuckDB a made-up value that is no UUID would abort the user's transaction.
+    x = dialect.text.fetch.format(x=f"src.{identifier(name, dialect)}")
     source = with_alias(source)
     # Spark refuses a UNION of two collations, so each value first takes on the column's.
     items = [x, *(f"COALESCE(MAX({x}), '{text}')" for text in ("A", "a "))]
