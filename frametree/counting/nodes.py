@@ -178,12 +178,15 @@ class NodeCounter:
         regions: Sequence[Region],
         centres: np.ndarray,
         bins: Mapping[int, WideBins],
-        rows: Mapping[int, np.ndarray],
+        rows: np.ndarray,
     ) -> dict[int, BinContents]:
-        """What is inside some wide bins, which hold these `rows`. All are by column number."""
+        """What is inside some wide bins, by column number. `rows` has each one's, in that order."""
         contents = self.source.open_bins(regions, centres, bins)
-        for column, inside in contents.items():
-            found = np.bincount(inside.owners, inside.stats[ROWS], len(rows[column]))
-            if not np.array_equal(found, rows[column]):
+        if not self.source.in_memory:
+            found = [
+                np.bincount(contents[column].owners, contents[column].stats[ROWS], len(asked.codes))
+                for column, asked in bins.items()
+            ]
+            if not np.array_equal(np.concatenate(found), rows):
                 raise changed_between_scans()
         return contents

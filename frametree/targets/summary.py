@@ -31,8 +31,9 @@ class Summary:
     ) -> "Summary":
         """From the weight of each class."""
         weight = sum(weights)
-        rates = tuple(part / weight if weight else 0.0 for part in weights)
-        return cls(rows, weight, rates, sum(rate * (1 - rate) for rate in rates), squared_weights)
+        rates = [part / weight if weight else 0.0 for part in weights]
+        impurity = sum([rate * (1 - rate) for rate in rates])
+        return cls(rows, weight, tuple(rates), impurity, squared_weights)
 
     @property
     def effective_rows(self) -> float:

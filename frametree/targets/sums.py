@@ -166,12 +166,13 @@ class ClassSums(SumLayout):
     node_only_powers = ((3, 0), (4, 0))
 
     def summary(self, sums: np.ndarray, centre: float) -> Summary:
-        rows = int(sum(sums[ROWS].tolist()))
+        class_rows = sums[ROWS].tolist()
+        rows = int(sum(class_rows))
+        if not self.weighted:
+            return Summary.of_classes(rows, class_rows)
         weights = self.sum_of(sums, _WEIGHT).tolist()
         summary = Summary.of_classes(rows, weights, self._squared_weights(sums))
-        if not self.weighted:
-            return summary
-        return replace(summary, class_rows=tuple(map(int, sums[ROWS].tolist())))
+        return replace(summary, class_rows=tuple(map(int, class_rows)))
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Opening:
     ) -> pl.DataFrame:
         """One block's rows in these bins, each as a stretch of its own."""
         observations = counter.observations
-        rows, owners = counter.rows_inside(regions, self.column, self.wide_bins)
+        rows, owners = counter.rows_inside(regions, {self.column: self.wide_bins})
         ticks = ticks[rows]
         values = pl.Series(ticks.tolist(), dtype=pl.Int128) if ticks.dtype == object else ticks
         with np.errstate(over="ignore"):

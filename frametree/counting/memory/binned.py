@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Final
 
 import numpy as np
 
 from frametree.counting.filled import FilledBins
+from frametree.counting.memory.contents import bin_contents
 from frametree.counting.memory.counter import RowCounter, rows_worth_threads
 from frametree.counting.memory.observations import Observations
 from frametree.counting.memory.subsets import FrameSubsets
@@ -16,6 +18,8 @@ from frametree.frames.tables import Table
 from frametree.threads import map_in_threads
 from frametree.tree.routing.sides import Values
 from frametree.tree.splits import Split
+
+_MOST_OPENED_TOGETHER: Final = 1 << 19  # Rows times columns.
 
 
 @dataclass(slots=True, eq=False)
@@ -100,23 +104,16 @@ class BinnedFrame:
     ) -> dict[int, BinContents]:
         """Each distinct value is a stretch of its own."""
         counter, region_rows = self._counter(regions)
-        observations, layout = counter.observations, self.survey.layout
+        arrays = {at: self._read(self.survey.bins[at].column.name).array for at in wide_bins}
+        # With few rows the calls are the cost, so columns of one type are opened together.
+        is_small = sum(map(len, region_rows)) * len(wide_bins) <= _MOST_OPENED_TOGETHER
+        groups: dict[object, dict[int, WideBins]] = {}
+        for column, asked in wide_bins.items():
+            groups.setdefault(arrays[column].dtype if is_small else column, {})[column] = asked
 
-        def open_column(column: int) -> BinContents:
-            asked = wide_bins[column]
-            rows, owners = counter.rows_inside(region_rows, column, asked)
-            values = self._read(self.survey.bins[column].column.name).array[rows]
-            order = values.argsort()
-            if asked.regions[0] != asked.regions[-1]:
-                order = order[owners[order].argsort(kind="stable")]
-            rows, owners, values = rows[order], owners[order], values[order]
-            is_first = np.ones(len(rows), bool)
-            is_first[1:] = (values[1:] != values[:-1]) | (owners[1:] != owners[:-1])
-            firsts = is_first.nonzero()[0]
-            row_centres = centres[asked.regions][owners] if layout.has_deviations else centres
-            terms = observations.terms(rows, row_centres, layout.bin_powers)
-            sums = observations.sums(rows, is_first.cumsum() - 1, len(firsts), terms, layout)
-            return BinContents(owners[firsts], values[firsts], values[firsts], layout.stats(sums))
-
-        contents = map_in_threads(open_column, list(wide_bins), rows_worth_threads(region_rows))
-        return dict(zip(wide_bins, contents, strict=True))
+        opened = map_in_threads(
+            lambda group: bin_contents(counter, region_rows, centres, group, arrays),
+            list(groups.values()),
+            rows_worth_threads(region_rows),
+        )
+        return {column: inside for group in opened for column, inside in group.items()}

@@ -1,6 +1,6 @@
 """The one counter of binned rows. It serves a whole frame, and each block of a stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -79,35 +79,47 @@ class RowCounter:
         return np.concatenate(parts, axis=-1)
 
     def rows_inside(
-        self, regions: Sequence[np.ndarray], column: int, wide_bins: WideBins
+        self, regions: Sequence[np.ndarray], wide_bins: Mapping[int, WideBins]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that lie in one of the wide bins, and which one."""
-        codes = self.codes[column]
-        size = self.survey.bins[column].size
-        # The last of each region's wide bins.
-        lasts = {region: at for at, region in enumerate(wide_bins.regions.tolist())}
-        near = []
-        first = 0
-        for region, last in lasts.items():
-            rows = regions[region]
-            if len(rows) > _LARGE_REGION:
-                low = int(wide_bins.codes[first])
-                span = int(wide_bins.codes[last]) - low
-                found = codes if len(rows) == len(codes) else codes.take(rows, mode="clip")
-                # Codes are unsigned, so those below `low` wrap around to large numbers.
-                rows = rows.compress(found - low <= span)
-            near.append(rows)
-            first = last + 1
+        """The rows that lie in one of the wide bins, and which one, a column after a column.
+
+        The wide bins are numbered through all the columns.
+        """
+        # A table with a line for each region of each column: by code, the wide bins' numbers.
+        line_length = max(self.survey.sizes.item(column) for column in wide_bins)
+        line_of_bin: list[int] = []
+        near: list[np.ndarray] = []  # The rows to look up in each line.
+        near_codes = []
+        for column, asked in wide_bins.items():
+            codes = self.codes[column]
+            first_line = len(near)
+            first = 0
+            lasts = {region: at for at, region in enumerate(asked.regions.tolist())}
+            for region, last in lasts.items():
+                line_of_bin += [len(near)] * (last + 1 - first)
+                near.append(_near(regions[region], codes, asked.codes[first : last + 1]))
+                first = last + 1
+            near_codes.append(codes.take(np.concatenate(near[first_line:])))
+        none = len(line_of_bin)
+        numbers = np.full((len(near), line_length), none, np.min_scalar_type(none))
+        bin_codes = np.concatenate([asked.codes for asked in wide_bins.values()])
+        numbers[line_of_bin, bin_codes] = np.arange(none)
+
         rows, sizes = _joined(near)
-        # A table by [region, code] of the wide bins' numbers, with `none` for every other bin.
-        none = len(wide_bins.codes)
-        numbers = np.full(len(lasts) * size, none, np.min_scalar_type(none))
-        starts = np.arange(len(lasts)) * size
-        own_starts = starts[np.searchsorted(list(lasts), wide_bins.regions)]
-        numbers[own_starts + wide_bins.codes] = np.arange(none)
-        owners = numbers.take(codes.take(rows) + starts.repeat(sizes))
+        line_starts = np.arange(0, numbers.size, line_length).repeat(sizes)
+        owners = numbers.take(line_starts + np.concatenate(near_codes))
         inside = (owners < none).nonzero()[0]
         return rows[inside], owners[inside]
+
+
+def _near(rows: np.ndarray, codes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Those of the rows whose code may be one of the sorted `wanted` ones. Few rows all stay."""
+    if len(rows) <= _LARGE_REGION:
+        return rows
+    low = wanted.item(0)
+    found = codes if len(rows) == len(codes) else codes.take(rows, mode="clip")
+    # Codes are unsigned, so those below `low` wrap around to large numbers.
+    return rows.compress(found - low <= wanted.item(-1) - low)
 
 
 def rows_worth_threads(regions: Sequence[np.ndarray]) -> int:

@@ -200,31 +200,40 @@ class CandidateCuts:
             lows[at], highs[at] = self.gap(segment, cuts.item(at))
         return lows, highs
 
-    def by_column(self, bins: np.ndarray) -> dict[int, np.ndarray]:
-        columns = self.columns[self.segments_of(bins)]
-        return {column: bins[columns == column] for column in set(columns.tolist())}
-
-    def as_wide_bins(self, bins: np.ndarray) -> WideBins:
-        """Some sorted bins of one column, as a source is asked about them."""
+    def as_wide_bins(self, bins: np.ndarray) -> tuple[dict[int, WideBins], np.ndarray]:
+        """Some sorted bins as a source is asked about them, and those bins in that order."""
         segments = self.segments_of(bins)
-        return WideBins(self.nodes[segments], self.codes(segments, bins))
+        order = self.columns[segments].argsort(kind="stable")
+        bins = bins[order]
+        segments = segments[order]
+        nodes = self.nodes[segments]
+        codes = self.codes(segments, bins)
+        asked = {}
+        first = 0
+        for column, count in enumerate(np.bincount(self.columns[segments]).tolist()):
+            if count:
+                asked[column] = WideBins(nodes[first : first + count], codes[first : first + count])
+                first += count
+        return asked, bins
 
     def with_contents(
-        self, opened: Mapping[int, np.ndarray], contents: Mapping[int, BinContents]
+        self, opened: np.ndarray, asked: Mapping[int, WideBins], contents: Mapping[int, BinContents]
     ) -> "CandidateCuts":
-        """With the opened bins of each column replaced by the groups inside them."""
+        """With bins, as `as_wide_bins` gave them, replaced by the groups inside them."""
+        insides = [contents[column] for column in asked]
         groups = np.ones(len(self.origins), np.intp)
-        for column, bins in opened.items():
-            groups[bins] = np.bincount(contents[column].owners, minlength=len(bins))
+        groups[opened] = np.concatenate(
+            [np.bincount(contents[column].owners) for column in asked]  # No bin is empty.
+        )
         first_groups = groups.cumsum() - groups
+        new_bins = ranges(first_groups[opened], groups[opened])
 
         stats = self.stats.repeat(groups, axis=1)
+        new_stats = np.concatenate([inside.stats for inside in insides], axis=1)
+        for stat, new in zip(stats, new_stats, strict=True):
+            stat[new_bins] = new
         content_places = np.full(stats.shape[1], _UNOPENED)
-        for column, bins in opened.items():
-            new_bins = ranges(first_groups[bins], groups[bins])
-            content_places[new_bins] = np.arange(len(new_bins))
-            for stat, inside in zip(stats, contents[column].stats, strict=True):
-                stat[new_bins] = inside
+        content_places[new_bins] = np.concatenate([np.arange(len(each.owners)) for each in insides])
         return replace(
             self,
             stats=stats,

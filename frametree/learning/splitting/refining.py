@@ -155,11 +155,7 @@ def _with_opened(
 ) -> Scores:
     if not len(opened):
         return scorer.score(cuts)
-    by_column = cuts.by_column(opened)
-    contents = counter.open_bins(
-        scorer.nodes.regions,
-        scorer.nodes.centres,
-        bins={column: cuts.as_wide_bins(bins) for column, bins in by_column.items()},
-        rows={column: cuts.stats[ROWS, bins] for column, bins in by_column.items()},
-    )
-    return scorer.score(cuts.with_contents(by_column, contents))
+    asked, opened = cuts.as_wide_bins(opened)
+    nodes = scorer.nodes
+    contents = counter.open_bins(nodes.regions, nodes.centres, asked, cuts.stats[ROWS][opened])
+    return scorer.score(cuts.with_contents(opened, asked, contents))
