@@ -21,6 +21,7 @@ SHAPES = {
     "100k": (100_000, shapes.reference),
     "10k": (10_000, shapes.reference),
     "10k-mixed": (10_000, shapes.mixed),
+    "2k-ungated": (2_000, shapes.reference),
     "1k": (1_000, shapes.reference),
     "wide": (20_000, partial(shapes.reference, columns=2_000)),
     "ten-classes": (MILLION, shapes.ten_classes),
@@ -28,6 +29,8 @@ SHAPES = {
     "regression": (MILLION, shapes.regression),
     "flights": (300_000, lambda _: shapes.flights().sample(fraction=1, shuffle=True, seed=0)),
 }
+# Without its significance gate, frametree grows as many leaves on a small table as the peers do.
+OWN_PARAMETERS = {"2k-ungated": {"significance": None}}
 
 
 def parts(table, library):
@@ -40,7 +43,8 @@ def compare(name, library):
     rows, make = SHAPES[name]
     table = make(rows + (5_000 if name == "wide" else HELD_OUT))
     training, (X, y, _) = parts(table[:rows], library), parts(table[rows:], library)
-    tools = {"frametree": peers.frametree, **peers.ONE_TREE_PEERS}
+    own = partial(peers.frametree, **OWN_PARAMETERS.get(name, {}))
+    tools = {"frametree": own, **peers.ONE_TREE_PEERS}
     if (rows <= 300_000 and name != "wide") or (name, library) == ("reference", "polars"):
         tools["scikit-learn tree"] = peers.scikit_learn
     times, fitted = best_times({tool: partial(fit, *training) for tool, fit in tools.items()})

@@ -1,9 +1,10 @@
 """The only way to rows. A source is asked about many nodes at once, so one scan serves them all."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -156,12 +157,13 @@ class Source(Protocol):
         """Free whatever `prepare` has stored. What it returned can no longer count."""
 
 
-@runtime_checkable
-class InDatabase(Protocol):
+class InDatabase(ABC):
     """What only a source in a database has. `SqlSource` explains them."""
 
+    @abstractmethod
     def adopt_spellings(self, names: Iterable[str]) -> None: ...
 
+    @abstractmethod
     def with_collations(self, tree: Tree) -> Tree: ...
 
 

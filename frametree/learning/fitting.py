@@ -78,13 +78,21 @@ class Learner:
         return pruning_path(tree, self.settings.criterion, self.settings.ccp_cost)
 
     def before_complexity(self, subset: RowSubset) -> Fit:
-        start = count_root(self.source, subset, self.target, self.settings)
-        if self.settings.pruning is None:
-            return self._grown(start)
-        if self.validation is None:
-            return self._grown_and_validated(start, subset)
-        fit = self._grown(start)
-        return replace(fit, tree=self._validated(fit.tree, self.validation(fit.tree)))
+        return self.pruned_on_held_out(self.unpruned(subset), subset)
+
+    def unpruned(self, subset: RowSubset) -> Fit:
+        """Grown on the rows that are not held out. Both kinds of `pruning` grow the same tree."""
+        whole = count_root(self.source, subset, self.target, self.settings)
+        if self.settings.pruning is None or self.validation is not None:
+            return self._grown(whole)
+        fraction = self.settings.validation_fraction
+        _check_enough_to_hold_out(whole.class_rows, fraction)
+        training, _ = subset.divided(0, fraction)
+        start = count_root(self.source, training, whole.target, self.settings)
+        # Leaves keep the size that the limits come to on all the rows.
+        limits = replace(whole.search.limits, root_weight=start.search.limits.root_weight)
+        grown = self._grown(replace(start, search=replace(start.search, limits=limits)))
+        return replace(grown, class_rows=whole.class_rows)
 
     def _grown(self, start: Start) -> Fit:
         most_leaves = self.settings.max_leaf_nodes
@@ -94,21 +102,18 @@ class Learner:
         columns = start.columns({node.split.column for node in nodes if node.split})
         return Fit(Tree(columns, start.target, tuple(nodes)), growth.limits, start.class_rows)
 
-    def _grown_and_validated(self, whole: Start, subset: RowSubset) -> Fit:
-        """Hold some rows out. The rules' figures are then counted on all the rows."""
-        fraction = self.settings.validation_fraction
-        _check_enough_to_hold_out(whole.class_rows, fraction)
-        training, held_out = subset.divided(0, fraction)
-        start = count_root(self.source, training, whole.target, self.settings)
-        # Leaves keep the size that the limits come to on all the rows.
-        limits = replace(whole.search.limits, root_weight=start.search.limits.root_weight)
-        grown = self._grown(replace(start, search=replace(start.search, limits=limits)))
-
+    def pruned_on_held_out(self, grown: Fit, subset: RowSubset) -> Fit:
+        """If they were held out of the `subset`, the figures are then counted on all of it."""
+        if self.settings.pruning is None:
+            return grown
+        if self.validation is not None:
+            return replace(grown, tree=self._validated(grown.tree, self.validation(grown.tree)))
+        _, held_out = subset.divided(0, self.settings.validation_fraction)
         tree = self._validated(grown.tree, rule_summaries(self.source, grown.tree, held_out))
         tree = tree.with_summaries(tree.summaries(rule_summaries(self.source, tree, subset)))
         while (index := subtrees.out_of_order(tree, self.settings.monotonic_cst)) is not None:
             tree = subtrees.cut(tree, [index], "monotonic_cst", self.settings.criterion)
-        return Fit(tree, grown.limits, whole.class_rows)
+        return replace(grown, tree=tree)
 
     def _losses(self, tree: Tree, seen: dict[int, Summary]) -> np.ndarray:
         """What it would cost, in the rows `seen`, to end the tree at each node."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from frametree.counting.cached import CachedSource
 from frametree.counting.nodes import NodeCounter
@@ -49,14 +50,24 @@ def cross_validate(learners: Sequence[Learner], folds: int) -> list[list[Trial]]
 
 
 def _trees(learners: Sequence[Learner], subset: RowSubset) -> Iterator[Tree]:
-    """Neighbouring learners that differ only in alpha share one grown tree."""
-    grown_by = None
-    for learner in learners:
-        unpruned = replace(learner, settings=replace(learner.settings, ccp_alpha=0.0))
-        if unpruned != grown_by:
-            grown = unpruned.fit(subset)
-            grown_by = unpruned
-        yield learner.pruned_by_alpha(grown, subset).tree
+    """Neighbouring learners that differ only in how they prune share one grown tree."""
+    for _, growing_alike in groupby(learners, key=_without_kind_of_pruning):
+        grown = None
+        for before_alpha, alike in groupby(growing_alike, key=_without_alpha):
+            grown = grown or before_alpha.unpruned(subset)
+            validated = before_alpha.pruned_on_held_out(grown, subset)
+            for learner in alike:
+                yield learner.pruned_by_alpha(validated, subset).tree
+
+
+def _without_alpha(learner: Learner) -> Learner:
+    return replace(learner, settings=replace(learner.settings, ccp_alpha=0.0))
+
+
+def _without_kind_of_pruning(learner: Learner) -> tuple[Learner, bool]:
+    """All that decides which tree is grown. That includes whether rows are held out."""
+    settings = replace(learner.settings, ccp_alpha=0.0, pruning=None)
+    return replace(learner, settings=settings), learner.settings.pruning is None
 
 
 def subsample_trees(learner: Learner, count: int, fraction: float) -> list[Tree]:

@@ -9,6 +9,7 @@ import numpy as np
 from frametree.counting.filled import FilledBins
 from frametree.counting.memory.contents import bin_contents
 from frametree.counting.memory.counter import RowCounter, rows_worth_threads
+from frametree.counting.memory.heap import keep_freed_memory
 from frametree.counting.memory.observations import Observations
 from frametree.counting.memory.subsets import FrameSubsets
 from frametree.counting.source import BinContents, Counts, Region, Survey, WideBins
@@ -37,6 +38,9 @@ class BinnedFrame:
     tested_columns: Mapping[str, Column]
     in_memory: bool = True
     _values: dict[str, Values] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        keep_freed_memory()
 
     def root(self, part: RowSubset) -> RowList:
         return RowList(*self.subsets.rows(part))

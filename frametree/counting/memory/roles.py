@@ -98,7 +98,8 @@ def _count(is_so: np.ndarray) -> int:
 
 
 def _distinct(labels: pl.Series) -> frozenset[Any]:
-    labels = labels.drop_nulls()
+    if labels.has_nulls():  # Dropping none would still start a query.
+        labels = labels.drop_nulls()
     if labels.dtype.is_integer() and labels.dtype != pl.Int128 and len(labels):
         numbers = labels.to_numpy()
         if 0 <= numbers.min() <= numbers.max() <= MAX_CLASSES:  # Far quicker than hashing.

@@ -10,7 +10,7 @@ from frametree.counting.plan import Plan
 from frametree.counting.preview import Preview
 from frametree.counting.progress import Progress
 from frametree.counting.sampling.drawing import SampleRequest
-from frametree.counting.source import CountSource
+from frametree.counting.source import CountSource, InDatabase
 from frametree.counting.tallies import Tally, TallyRequest
 from frametree.counting.warehouse.engines import engine_for, types_need_a_scan
 from frametree.counting.warehouse.phrases import select
@@ -32,7 +32,7 @@ from frametree.tree.outputs import Output
 _GLANCE: Final = 1_000  # Rows, from whose values SQLite's types are read.
 
 
-class SqlSource:
+class SqlSource(InDatabase):
     def __init__(self, table: SqlTable, glancing: bool = False) -> None:
         """When `glancing`, not even the columns' types may cost a scan."""
         self._glancing = glancing
