@@ -16,7 +16,7 @@ from frametree.counting.blocks.block import Block
 from frametree.counting.blocks.protocols import Answer, Binner, Needs
 from frametree.counting.progress import Progress
 from frametree.counting.spark import executors
-from frametree.counting.spark.executors import ANSWER, CODES, CORE, CacheLayout
+from frametree.counting.spark.executors import ANSWER, CODES, CORE, CacheLayout, Selection
 from frametree.errors import SourceError
 from frametree.frames.columns import Column
 from frametree.sql.dialects import SPARK
@@ -83,20 +83,25 @@ class SparkBatches:
                 not _is_remote(frame) and frame.rdd.getNumPartitions() <= _MOST_ANSWERS
             )
 
-    def _select(self, names: Iterable[str]) -> Any:
-        return self._frame.selectExpr(*(f"{self._quoted[n]} AS {self._aliases[n]}" for n in names))
+    def _select(self, names: Collection[str]) -> tuple[Any, Selection]:
+        doubles = [name for name in names if self.schema[name] == pl.Float64]
+        others = [name for name in names if self.schema[name] != pl.Float64]
+        array = f"CAST(array({', '.join(self._quoted[name] for name in doubles)}) AS ARRAY<DOUBLE>)"
+        items = [f"{self._quoted[name]} AS {self._aliases[name]}" for name in others]
+        return self._frame.selectExpr(f"{array} AS doubles", *items), Selection(doubles, others)
 
     def reduce(
         self, work: Callable[[Iterable[pl.DataFrame]], Answer], names: Collection[str], purpose: str
     ) -> Answer:
-        read = partial(executors.frames, list(names))
-        return self._cluster.reduce(self._select(names), read, work, purpose)
+        frame, selection = self._select(names)
+        return self._cluster.reduce(frame, partial(executors.frames, selection), work, purpose)
 
     def binned(self, binner: Binner) -> "SparkBlocks":
         layout = CacheLayout(self._aliases, {name: at for at, name in enumerate(self._features)})
         parts = ", ".join(f"{part} binary" for part in [CORE, CODES, *self._aliases.values()])
-        make = partial(executors.binned, binner, layout)
-        cached = self._select(self._aliases).mapInArrow(make, parts).persist()
+        frame, selection = self._select(self._aliases)
+        make = partial(executors.binned, binner, selection, layout)
+        cached = frame.mapInArrow(make, parts).persist()
         blocks = SparkBlocks(cached, layout, self._cluster)
         release = weakref.finalize(blocks, _unpersist, cached)
         release.atexit = False

@@ -14,7 +14,7 @@ from pyspark import TaskContext
 
 from frametree.counting.blocks.block import Block
 from frametree.counting.blocks.protocols import Binner, rows_in_a_batch
-from frametree.frames.cells import as_cells
+from frametree.frames.cells import Cells, as_cells
 from frametree.threads import in_this_thread
 
 ANSWER: Final = "answer"
@@ -35,23 +35,42 @@ class CacheLayout:
     features: Mapping[str, int]  # The number of each column that has codes.
 
 
-def frames(names: Sequence[str], batches: Arrow) -> Iterator[pl.DataFrame]:
+@dataclass(frozen=True)
+class Selection:
+    """The columns that Spark sends: first all the doubles in one array, then each other one.
+
+    Spark writes an array to Arrow in half the time that its values would take as columns.
+    """
+
+    doubles: Sequence[str]
+    others: Sequence[str]
+
+
+def frames(selection: Selection, batches: Arrow) -> Iterator[pl.DataFrame]:
     """Spark's batches are too short to be worth a block each, so several make one frame."""
+    enough = rows_in_a_batch(len(selection.doubles) + len(selection.others))
     waiting: list[pa.RecordBatch] = []
-
-    def joined() -> pl.DataFrame:
-        table = pa.Table.from_batches(waiting).combine_chunks()
-        waiting.clear()
-        return pl.DataFrame(
-            {name: as_cells(table.column(at), name) for at, name in enumerate(names)}
-        )
-
     for batch in batches:
         waiting.append(batch)
-        if sum(map(len, waiting)) >= rows_in_a_batch(len(names)):
-            yield joined()
+        if sum(map(len, waiting)) >= enough:
+            yield _as_frame(selection, waiting)
+            waiting = []
     if waiting:
-        yield joined()
+        yield _as_frame(selection, waiting)
+
+
+def _as_frame(selection: Selection, batches: Sequence[pa.RecordBatch]) -> pl.DataFrame:
+    table = pa.Table.from_batches(batches)
+    doubles = np.empty((len(selection.doubles), len(table)))
+    start = 0
+    for batch in batches:  # One at a time, each stays in cache while it is turned on its side.
+        flat = batch.column(0).flatten().to_numpy(zero_copy_only=False)  # Null becomes NaN.
+        doubles[:, start : start + len(batch)] = flat.reshape(len(batch), len(doubles)).T
+        start += len(batch)
+    columns: dict[str, Cells] = dict(zip(selection.doubles, doubles, strict=True))
+    for at, name in enumerate(selection.others, start=1):
+        columns[name] = as_cells(table.column(at).combine_chunks(), name)
+    return pl.DataFrame(columns)
 
 
 def blocks(layout: CacheLayout, names: Sequence[str], batches: Arrow) -> Iterator[Block]:
@@ -87,13 +106,13 @@ def add_answers(batches: Arrow) -> Iterator[pa.RecordBatch]:
         yield _pickled({ANSWER: reduce(add, answers, first)})
 
 
-def binned(binner: Binner, layout: CacheLayout, batches: Arrow) -> Iterator[pa.RecordBatch]:
+def binned(
+    binner: Binner, selection: Selection, layout: CacheLayout, batches: Arrow
+) -> Iterator[pa.RecordBatch]:
     """A row for each block."""
     task = TaskContext.get()
     with in_this_thread():
-        for block in binner(
-            frames(list(layout.aliases), batches), task.partitionId() if task else 0
-        ):
+        for block in binner(frames(selection, batches), task.partitionId() if task else 0):
             row: dict[str, object] = {
                 CORE: replace(block, codes=block.codes[:0], values={}),
                 CODES: block.codes,
