@@ -70,6 +70,11 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
 def test_the_quickstart(capsys, credit):
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(ROOT / "notebooks/quickstart.py")
