@@ -7,14 +7,17 @@ ten cuts of each column, for numbers and for two classes. Times are the mean for
 import argparse
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import quality
+import shapes
 from pystreed import STreeDRegressor
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tabulate import tabulate
+from timing import best_times, shown
 
 from frametree import FrameTreeClassifier, FrameTreeRegressor, FrameTreeWarning
 
@@ -111,12 +114,24 @@ def show(title, found):
     print(tabulate(means, [title, *means], "github", floatfmt=["", ".4f", ".1f", ".3f"]), "\n")
 
 
+def time_large():
+    table = shapes.reference(1_000_000)
+    for size in (8, None):
+        trees = {s: FrameTreeClassifier(search=s, max_leaf_nodes=size) for s in ("greedy", "beam")}
+        times, _ = best_times({s: partial(tree.fit, table, "y") for s, tree in trees.items()})
+        ratio = times["beam"] / times["greedy"]
+        print(f"max_leaf_nodes={size}: {shown(times['beam'])}, {ratio:.1f} times the greedy fit")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="shuffles the folds")
     parser.add_argument("--other", action="store_true", help="use tables that were not tuned to")
     parser.add_argument("--no-optimal", action="store_true", help="leave out pystreed")
+    parser.add_argument("--large", action="store_true", help="only time a million rows")
     options = parser.parse_args()
+    if options.large:
+        return time_large()
     warnings.simplefilter("ignore", FrameTreeWarning)
     groups = UNTUNED if options.other else quality.GROUPS
     for kind in ("classification", "regression"):
