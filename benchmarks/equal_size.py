@@ -23,7 +23,7 @@ from frametree import FrameTreeClassifier, FrameTreeRegressor, FrameTreeWarning
 
 SIZES = (4, 6, 8, None)
 OPTIMAL_SECONDS = 10  # After that, pystreed gives the best tree that it has found.
-# Looked at only once the beam was settled.
+# The widths of the beam were not tuned to these.
 UNTUNED = {
     "other classification": [
         "AER CreditCard owner",

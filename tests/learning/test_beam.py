@@ -146,3 +146,12 @@ def test_a_draft_grows_by_beam_search_too():
     frame = pl.DataFrame({"channel": channel, "a": a, "b": b, "y": channel & (a ^ b)})
     draft = FrameTreeClassifier(search="beam").draft(frame, "y").split(1, "channel")
     assert draft.grow().finish().score(frame, "y") == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("kind", "table"), KINDS)
+def test_with_no_size_asked_for_it_takes_no_more_rules_than_greedy_growth(kind, table, seed):
+    frame = table(seed, 1_000)
+    greedy, wide = (kind(search=search).fit(frame, "y") for search in ("greedy", "beam"))
+    assert wide.get_n_leaves() <= greedy.get_n_leaves()
+    assert "max_leaf_nodes" not in wide.stop_reasons().to_frame()["stopped_by"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Final
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from frametree.learning.growing.greedy import Growth
 from frametree.learning.nodes import NodeBatch, children_of
 from frametree.learning.splitting.search import SplitCandidate, SplitSearch
 from frametree.tree.model import Stop
-
-_OUT_OF_BUDGET: Final = Stop("max_leaf_nodes")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +35,9 @@ class Objective:
     budget: int | None  # The most splits.
     price: float
     tolerance: float  # Merits that are closer tie, and the subtree that was tried first stays.
+    limit: str = (
+        "max_leaf_nodes"  # What a leaf is stopped by, if it had a split that was not chosen.
+    )
 
     @property
     def below(self) -> "Objective":
@@ -71,21 +71,20 @@ class Objective:
         self, growth: Growth, roots: Iterable[int], extra: Mapping[int, list[Subtree]] | None = None
     ) -> list[BySize]:
         """Below each root, the best ways to prune a growth, whose leaves may have more subtrees."""
-        unchosen = "min_impurity_decrease" if self.budget is None else "max_leaf_nodes"
         found = {
             path: self.best_of([Subtree(stop=growth.stops[path]), *subtrees])
             for path, subtrees in (extra or {}).items()
         }
 
         def below(path: int) -> BySize:
-            return found.get(path) or [Subtree(stop=growth.stops.get(path, _OUT_OF_BUDGET))]
+            return found.get(path) or [Subtree(stop=growth.stops.get(path, Stop(self.limit)))]
 
         for path in sorted(growth.splits, reverse=True):  # Children before their parents.
             candidate = growth.splits[path]
             stop = growth.stops.get(path)
             if stop is None or stop.limit == "max_leaf_nodes":
                 branches = self.joined(candidate, *map(below, children_of(path)))
-                found[path] = self.best_of([Subtree(stop=candidate.as_stop(unchosen)), *branches])
+                found[path] = self.best_of([Subtree(stop=candidate.as_stop(self.limit)), *branches])
         return [below(root) for root in roots]
 
     def shared_among(self, roots: Sequence[BySize]) -> list[Subtree]:

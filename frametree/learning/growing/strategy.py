@@ -14,6 +14,7 @@ from frametree.learning.splitting.search import SplitSearch
 
 # Looking ahead takes a count for each column. Beam search does it unasked only for so many.
 _MOST_COLUMNS_TO_PROBE: Final = 100
+_MOST_SPLITS_TO_SHARE: Final = 255  # Sharing out a budget takes time with its square.
 
 
 def grow(
@@ -37,10 +38,22 @@ def grow(
         return growth
 
     search = replace(search, limits=growth.limits)
-    if budget is None:  # Then each rule must pay for itself.
-        floor = search.limits.impurity_decrease * search.limits.root_weight
-        objective = replace(objective, price=floor)
+    if budget is None:
+        objective = _no_larger_than(growth, objective)
+    if objective.budget is not None and objective.budget < 2:
+        return growth
     return beam.widen(search, objective, start, growth, beam.widths_for(search, start))
+
+
+def _no_larger_than(growth: Growth, objective: Objective) -> Objective:
+    """With no size asked for, each rule must pay for itself, and the tree may not get larger.
+
+    On weak signals a free hand only found more rules, which did no better on held-out rows.
+    """
+    floor = growth.limits.impurity_decrease * growth.limits.root_weight
+    splits = sum(map(growth.is_branch, growth.splits))
+    budget = splits if 0 < splits <= _MOST_SPLITS_TO_SHARE else None
+    return replace(objective, budget=budget, price=floor, limit="search")
 
 
 def most_scans(settings: Settings, costs: ScanCosts) -> dict[str, int]:

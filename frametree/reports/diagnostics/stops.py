@@ -25,6 +25,7 @@ REASONS: Final = {
     "min_gain": "the best split gains too little within these rows",
     "min_impurity_decrease": "the best split gains too little for the whole table",
     "max_leaf_nodes": "better splits used up the rules allowed",
+    "search": "beam search found better use for the rules",
     "validation": "the split did not lower the loss on held-out rows",
     "reduced_error": "the splits below did not lower the loss on held-out rows",
     "ccp_alpha": "the splits below did not pay for their rules",
