@@ -57,8 +57,9 @@ def category_bins(column: Column, facts: CategoryFacts, rows: int, plan: Plan) -
 
 
 def _common(counts: pl.DataFrame, rows: int, plan: Plan) -> pl.DataFrame:
-    if not plan.exact or len(counts) > MOST_LEVELS:
-        counts = counts.filter(counts["rows"] >= fewest_rows(rows))
+    is_common = counts["rows"].to_numpy() >= fewest_rows(rows)
+    if (not plan.exact or len(counts) > MOST_LEVELS) and not is_common.all():
+        counts = counts.filter(is_common)
     if len(counts) > MOST_LEVELS:
         # Categories that tie for the last place are all left out.
         counts = counts.filter(pl.col("rows") > pl.col("rows").top_k(MOST_LEVELS + 1).min())

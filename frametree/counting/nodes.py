@@ -30,8 +30,9 @@ _BATCH_IN_A_SCAN: Final = 1 << 24
 # Nodes of few rows come in larger batches, of about as many rows as if each node had these.
 _ROWS_OF_A_FULL_NODE: Final = 128
 _MOST_BATCH_GROWTH: Final = 8  # It bounds a batch that turns out to need whole histograms.
-_WORTH_THREADS: Final = 200  # Rows in a node. Smaller ones spend their time in Python.
+_WORTH_THREADS: Final = 10  # Rows in a node. Smaller ones spend their time in Python.
 _WORTH_SUBTRACTING: Final = 2  # Rows for each bin of a column. Fewer are as quick to count.
+_FEW_CELLS: Final = 40_000  # Rows times columns. They take as long as the calls to subtract.
 
 T = TypeVar("T")
 
@@ -65,7 +66,8 @@ class NodeCounter:
 
     def has_few_rows(self, rows: np.ndarray) -> bool:
         """Whether nodes with these `rows` are quicker to count by their filled bins alone."""
-        return self.source.in_memory and rows.sum() <= self.rows_worth_subtracting * len(rows)
+        most = max(self.rows_worth_subtracting * len(rows), _FEW_CELLS / len(self.survey.bins))
+        return self.source.in_memory and rows.sum() <= most
 
     def in_batches(self, work: Callable[[slice], T], rows: np.ndarray) -> list[T]:
         """Do some work on nodes that have these `rows`, as many at a time as suits the source."""

@@ -114,20 +114,12 @@ class CountedNodes:
             return self.batch_bins
         return self.batch_bins.take(self.places_in_batch, axis=1)
 
-    def histograms_to_subtract_from(self, node: int) -> np.ndarray | None:
-        """Of one node. None if the batch had too few rows for subtraction to pay."""
+    def histograms_to_subtract_from(self) -> list[np.ndarray]:
+        """Each node's, or none at all if the batch had too few rows for subtraction to pay."""
         if isinstance(self.batch_bins, FilledBins):
-            return None
-        place = node if self.places_in_batch is None else self.places_in_batch[node]
-        return self.batch_bins[:, place]
-
-    @staticmethod
-    def joined(batches: Sequence["CountedNodes"]) -> "CountedNodes":
-        return CountedNodes(
-            NodeBatch.joined([batch.nodes for batch in batches]),
-            np.concatenate([batch.sums for batch in batches], axis=-1),
-            np.hstack([batch.histograms for batch in batches]),
-        )
+            return []
+        places = range(len(self)) if self.places_in_batch is None else self.places_in_batch
+        return [self.batch_bins[:, place] for place in places]
 
 
 def count_new(

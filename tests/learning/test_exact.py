@@ -108,3 +108,13 @@ def test_opening_bins_in_portions_gives_the_same_tree(classes, significance, mon
     assert tree.get_n_leaves() > 1
     monkeypatch.setattr(refining, "_MOST_AT_ONCE", 1_000)
     assert tree.fit(frame, y).to_sql("duckdb") == at_once
+
+
+@pytest.mark.parametrize("leaf", [1, 23, 58])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bin_of_one_class_is_opened_where_the_least_leaf_ends_inside_it(seed, leaf):
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame(rng.normal(size=(2_000, 2)), ["a", "b"])
+    frame = frame.with_columns(y=(pl.col("a") > 2.4) | (pl.col("b") < -2.3))
+    tree = FrameTreeClassifier.cart(min_samples_leaf=leaf, max_depth=2).fit(frame, "y")
+    assert_best_at_every_node(tree, frame.cast({"y": pl.Int64}), np.ones(len(frame)))

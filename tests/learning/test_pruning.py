@@ -182,6 +182,20 @@ def test_too_few_rows_to_hold_out_is_an_error(method, y):
         FrameTreeClassifier.cart(**method).fit(np.arange(len(y))[:, None], y)
 
 
+def test_methods_that_share_a_grown_tree_score_as_each_does_alone():
+    frame = classes(0, 600)
+    tree = FrameTreeClassifier.cart(max_depth=5)
+    methods = [None, "validation", "reduced_error"]
+
+    def rules_and_skill(values):
+        curve = tree.curve(frame, "y", "pruning", values, folds=2)
+        return curve.to_frame().select("rules", "skill").rows()
+
+    together = rules_and_skill(methods)
+    assert together == [rules_and_skill([method])[0] for method in methods]
+    assert len(set(together)) == len(methods)
+
+
 def test_validation_rows_can_come_as_a_pair():
     training, held = classes(0, 500), classes(1, 300)
     tree = FrameTreeClassifier.cart(**SMALL, pruning="reduced_error")

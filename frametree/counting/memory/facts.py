@@ -30,7 +30,8 @@ class CellFacts:
         values = as_categories(self.cells)
         frequencies, groups = self.kept.frequencies, self.kept.groups
         if frequencies is None and groups is None:
-            counts = values.drop_nulls().value_counts(name="rows")
+            present = values.drop_nulls() if values.has_nulls() else values
+            counts = present.value_counts(name="rows")
         else:
             columns = {"value": values}
             figures = {"rows": pl.len()}

@@ -106,27 +106,27 @@ def _remainders(
     """The larger child of a pair is its parent less the smaller, so only that one is counted."""
     counter = search.counter
     remainders: list[Remainder | None] = [None] * len(children)
-    rows = children.rows.reshape(-1, 2)
-    is_subtracted = rows.max(axis=1) > counter.rows_worth_subtracting
-    if not is_subtracted.any():
+    histograms = parents.histograms_to_subtract_from()
+    if not histograms:
         return remainders
+    rows = children.rows.reshape(-1, 2)
     lefts = 2 * np.arange(len(rows))
     right_is_larger = rows[:, 0] <= rows[:, 1]
     larger = np.where(right_is_larger, lefts + 1, lefts)
     smaller = np.where(right_is_larger, lefts, lefts + 1)
 
-    is_subtracted &= is_open(search, children)[larger]
+    is_subtracted = is_open(search, children)[larger]
+    is_subtracted &= rows.max(axis=1) > counter.rows_worth_subtracting
     if counter.layout.has_deviations:
         masses = search.impurity.masses(parents.sums, parents.nodes.centres)
         gains = np.array([each.gain for each in candidates])
         is_subtracted &= gains <= masses * (1 - _LEAST_MASS_TO_SUBTRACT)
 
     for parent in is_subtracted.nonzero()[0].tolist():
-        if (histograms := parents.histograms_to_subtract_from(parent)) is not None:
-            remainders[larger[parent]] = Remainder(
-                histograms,
-                parents.nodes.centres.item(parent),
-                children.regions[smaller[parent]],
-                children.centres.item(smaller[parent]),
-            )
+        remainders[larger[parent]] = Remainder(
+            histograms[parent],
+            parents.nodes.centres.item(parent),
+            children.regions[smaller[parent]],
+            children.centres.item(smaller[parent]),
+        )
     return remainders

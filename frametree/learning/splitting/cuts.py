@@ -130,12 +130,17 @@ class CandidateCuts:
         origins[bins] = self._other_origins[self.segments_of(bins)]
         order = origins.argsort(kind="stable")
         origins = origins[order]
-        firsts = np.append(True, origins[1:] != origins[:-1]).nonzero()[0]
+        is_first = np.append(True, origins[1:] != origins[:-1])
+        firsts = is_first.nonzero()[0]
+        stats = self.stats.take(order[firsts], axis=1)
+        added = (~is_first).nonzero()[0]
+        for stat, own in zip(stats, self.stats.take(order[added], axis=1), strict=True):
+            np.add.at(stat, firsts.searchsorted(added) - 1, own)
         starts = firsts.searchsorted(self.starts)
         lengths = np.diff(starts, append=len(firsts))
         return replace(
             self,
-            stats=np.add.reduceat(self.stats.take(order, axis=1), firsts, axis=1),
+            stats=stats,
             origins=origins[firsts],
             starts=starts,
             lengths=lengths,
