@@ -110,11 +110,13 @@ def test_opening_bins_in_portions_gives_the_same_tree(classes, significance, mon
     assert tree.fit(frame, y).to_sql("duckdb") == at_once
 
 
-@pytest.mark.parametrize("leaf", [1, 23, 58])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_bin_of_one_class_is_opened_where_the_least_leaf_ends_inside_it(seed, leaf):
-    rng = np.random.default_rng(seed)
-    frame = pl.DataFrame(rng.normal(size=(2_000, 2)), ["a", "b"])
-    frame = frame.with_columns(y=(pl.col("a") > 2.4) | (pl.col("b") < -2.3))
-    tree = FrameTreeClassifier.cart(min_samples_leaf=leaf, max_depth=2).fit(frame, "y")
-    assert_best_at_every_node(tree, frame.cast({"y": pl.Int64}), np.ones(len(frame)))
+@pytest.mark.parametrize("leaf", range(50, 66, 3))
+def test_a_bin_of_one_class_is_opened_where_the_least_leaf_ends_inside_it(leaf):
+    """The flag is ahead of `x` at its bins' edges, and behind it at exactly `leaf` rows."""
+    x = np.arange(4_000)
+    y = (x < 21) | (x >= 3_980)
+    flag = (x >= 3_980) | ((x >= 2_000) & (x < 2_000 + leaf - 20))
+    frame = pl.DataFrame({"flag": flag.astype(int), "x": x, "y": y.astype(int)})
+    frame = frame.with_columns(x=pl.when(pl.col("x") >= 3_980).then(2_000).otherwise("x"))
+    tree = FrameTreeClassifier.cart(min_samples_leaf=leaf, max_depth=1).fit(frame, "y")
+    assert_best_at_every_node(tree, frame, np.ones(len(frame)))
