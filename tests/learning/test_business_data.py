@@ -233,3 +233,17 @@ def test_codes_with_rates_of_their_own_do_not_hide_a_flag():
     y = rng.random(len(store)) < rng.uniform(0.1, 0.7, 100)[store] + 0.03 * flag
     tree = FrameTreeClassifier().fit(pl.DataFrame({"store": store, "flag": flag}), y)
     assert splits(tree)[0].column == "flag"
+
+
+def test_many_independent_columns_do_not_weaken_the_test_of_a_flag():
+    ratios = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        flag = rng.random(2_000) < 0.5
+        alone = pl.DataFrame({"flag": flag, "y": rng.random(len(flag)) < 0.4 + 0.2 * flag})
+        p_values = [
+            FrameTreeClassifier(max_depth=1).fit(frame, "y").candidates(frame).to_frame()["p_value"]
+            for frame in (alone, alone.hstack(floats(rng, len(flag), 199)))
+        ]
+        ratios.append(p_values[1][0] / p_values[0][0])
+    assert np.isclose(ratios, 200).sum() >= 9

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
+from scipy.special import ndtri
 
 from frametree.counting.source import Survey
 from frametree.frames.columns import Kind
@@ -27,9 +28,10 @@ _ROUNDS: Final = 6  # Each lets the estimate grow up to `_CAP` times.
 # The variance of the estimate's logarithm times the number of differences, by simulation. Squares
 # alone would give 2; neighbouring differences share bins, which about doubles it.
 _VARIANCE: Final = 4.0
-# Standard errors that show repeats: in all the columns together, and in any one of many.
-_SHOWN_BY_ALL: Final = 2.5
-_SHOWN_BY_ONE: Final = 2.3
+_SHOWN_BY_ALL: Final = 2.5  # Standard errors that show repeats in all the columns together.
+# The chance of marking one column by itself when its rows are independent, and of marking any.
+_CHANCE_FOR_ONE: Final = 0.01
+_CHANCE_FOR_ANY: Final = 0.05
 _MOST_FOR_WHOLE_NUMBERS: Final = 30  # Two years of identical months, with room for error.
 
 
@@ -110,8 +112,9 @@ def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
     typical = np.sort(logs)[(len(logs) - 1) // 2]
     if typical < _SHOWN_BY_ALL * (errors**-2).sum() ** -0.5:
         typical = 0.0
-    differs = np.abs(logs - typical) > _SHOWN_BY_ONE * errors
-    own = np.where(logs > _SHOWN_BY_ONE * errors, logs, 0)
+    margins = -ndtri(min(_CHANCE_FOR_ONE, _CHANCE_FOR_ANY / len(logs))) * errors
+    differs = np.abs(logs - typical) > margins
+    own = np.where(logs > margins, logs, 0)
     effects[is_measured] = np.exp(np.where(differs, own, typical))
     effects[~is_measured] = _for_unmeasured(effects, survey)
     return effects
