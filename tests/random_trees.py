@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from frametree.frames.columns import Column, Kind, describe_dtype
+from frametree.targets.summary import Label, Summary
 from frametree.tree.model import Node, Tree
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
-from frametree.tree.target import Label, Summary, Target
+from frametree.tree.target import Target
 
 TEXTS = (
     *("north", "North", "north ", " north", "", " ", "e", "é", "e\u0301", "ß", "ss", "日本", "🙂"),

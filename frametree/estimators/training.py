@@ -26,9 +26,10 @@ from frametree.estimators.sampling import SampledRows, naming_the_sample, rows_t
 from frametree.learning.fitting import FOLDS, Fit, Learner
 from frametree.learning.pruning import subtrees
 from frametree.reports.diagnostics.stops import REASONS
+from frametree.targets.summary import Summary
 from frametree.tree.model import MAX_DEPTH, EditKind, Tree
 from frametree.tree.splits import InSet
-from frametree.tree.target import Summary, Target
+from frametree.tree.target import Target
 
 NO_LIMITS: Final = {
     "max_depth": None,

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from frametree import ColumnError, FrameTreeClassifier, FrameTreeRegressor, ParameterError
 from frametree.reports.monitoring.drift import drift
 from frametree.reports.rules.view import View
-from frametree.tree.target import Summary
+from frametree.targets.summary import Summary
 
 from .trees import counts, loan_tree, measured
 

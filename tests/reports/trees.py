@@ -5,10 +5,11 @@ from dataclasses import replace
 from frametree.frames.columns import Column, Kind
 from frametree.reports.rules.rule_table import RuleTable
 from frametree.reports.rules.view import View
+from frametree.targets.summary import Summary
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import EditKind, Node, Tree
 from frametree.tree.splits import InSet, Threshold
-from frametree.tree.target import Summary, Target
+from frametree.tree.target import Target
 
 AGE = Column("age", Kind.INTEGER)
 INCOME = Column("income", Kind.FLOAT, missing_rows=30)
