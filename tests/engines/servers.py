@@ -204,8 +204,13 @@ class Trino(Server):
 
     def first_connection(self):
         connection = self.connect(max_attempts=1)
-        # Writing fails until the node has found itself.
-        connection.cursor().execute("CREATE TABLE IF NOT EXISTS ready AS SELECT 1 AS x").fetchall()
+        # Writing fails until the node has found itself, and reading for a moment longer.
+        for sql in (
+            "DROP TABLE IF EXISTS ready",
+            "CREATE TABLE ready AS SELECT 1 AS x",
+            "SELECT x, count(*) FROM ready GROUP BY x",
+        ):
+            connection.cursor().execute(sql).fetchall()
         return connection
 
     def create(self, table, frame):
