@@ -155,3 +155,14 @@ def test_with_no_size_asked_for_it_takes_no_more_rules_than_greedy_growth(kind, 
     greedy, wide = (kind(search=search).fit(frame, "y") for search in ("greedy", "beam"))
     assert wide.get_n_leaves() <= greedy.get_n_leaves()
     assert "max_leaf_nodes" not in wide.stop_reasons().to_frame()["stopped_by"]
+
+
+@pytest.mark.parametrize("kind", [FrameTreeClassifier, FrameTreeRegressor])
+def test_noise_does_not_hide_above_a_real_split(kind):
+    sizes = []
+    for seed in range(100, 130):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(1_500, 8))
+        y = rng.random(len(X)) < 0.25 + 0.25 * (X[:, 0] > 0)
+        sizes.append(kind(search="beam", max_leaf_nodes=8).fit(X, y).get_n_leaves())
+    assert sizes.count(2) >= 24

@@ -85,8 +85,10 @@ def _best_subtrees(
         subtrees.append([leaf, *branches])
         rollouts.append([Rollout(growth.splits[path], growth, branches)] if branches else [])
 
+    # Whatever is found below here is the luckiest of this level's tries, and of those above.
+    strict = search.one_of(width.tried)
+
     def try_out(candidates: Mapping[int, SplitCandidate]) -> None:
-        strict = search.one_of(width.tried)
         for node, rollout in roll_out(strict, objective, nodes, candidates).items():
             subtrees[node] += rollout.subtrees
             rollouts[node].append(rollout)
@@ -101,7 +103,7 @@ def _best_subtrees(
         ranked = [best_first(own, objective) for own in rollouts]
         for place in range(min(width.kept, max(map(len, ranked)))):
             kept = {node: own[place] for node, own in enumerate(ranked) if place < len(own)}
-            for node, wider in _widened_below(search, objective, nodes, kept, narrower).items():
+            for node, wider in _widened_below(strict, objective, nodes, kept, narrower).items():
                 subtrees[node] += wider
     return [objective.best_of(own) for own in subtrees]
 

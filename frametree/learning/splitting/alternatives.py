@@ -11,7 +11,7 @@ from frametree.learning.nodes import CountedNodes
 from frametree.learning.splitting.categories import with_categories_ordered
 from frametree.learning.splitting.scoring import BARRED, Scorer, Scores
 from frametree.learning.splitting.search import SplitCandidate, SplitSearch, quietly
-from frametree.learning.splitting.selecting import greatest_gains
+from frametree.learning.splitting.selecting import Standing, greatest_gains
 from frametree.targets.sums import ROWS
 
 # A column's gains count for this much less each time that it is picked. Without it, the thresholds
@@ -42,9 +42,13 @@ def runners_up(
     for segments, window in islice(_leading_cuts(scores, by_chance, spacing), 1, count + 1):
         own = search.score(cuts.only(segments), replace(scorer, window=window), each_column=True)
         verdicts = search.test(own, effects[segments], with_p_values=search.is_gated)
-        if search.is_gated:
-            # It wins only as the best of so many trees, which adds 2 log n to a chi-square.
-            luck = 2 * np.log(count + 1) * effects[segments] * own.chi_square_unit
+        if (level := search.limits.settings.significance) is not None:
+            # It wins only as the best of so many trees, which adds 2 log n to a chi-square. One
+            # that could be chance may hide above a real split, so what it adds to the tree must be
+            # as much as would pass the test.
+            could_be_chance = verdicts.standings <= Standing.COULD_BE_CHANCE
+            tries = (count + 1) * np.where(could_be_chance, search.searches / level, 1)
+            luck = 2 * np.log(tries) * effects[segments] * own.chi_square_unit
             verdicts = replace(verdicts, gains_by_chance=verdicts.gains_by_chance + luck)
         candidates = search.refine_and_place(own, verdicts, own.cuts.segments, own.has_cut)
         places.append(dict(zip(own.cuts.nodes.tolist(), candidates, strict=True)))
