@@ -1,7 +1,7 @@
 """The examples in docstrings, the README, the manual and the quickstart run as they are shown."""
 
 import doctest
-import importlib
+import importlib.util
 import io
 import pkgutil
 import re
@@ -17,7 +17,12 @@ import frametree
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-MODULES = [module.name for module in pkgutil.walk_packages(frametree.__path__, "frametree.")]
+# Only those with examples, since some others need Spark.
+MODULES = [
+    module.name
+    for module in pkgutil.walk_packages(frametree.__path__, "frametree.")
+    if ">>>" in Path(importlib.util.find_spec(module.name).origin).read_text("utf-8")
+]
 DOCSTRINGS = [
     docstring
     for module in ["frametree", *MODULES]

@@ -4,10 +4,12 @@ import pytest
 from sklearn.base import clone
 
 from frametree import FrameTreeClassifier, SqlTable
-from frametree.counting.spark import batches, executors
 from frametree.errors import SourceError
 from tests.counting.sources import assert_same_tree, few_valued
 from tests.engines import only_on
+
+batches = pytest.importorskip("frametree.counting.spark.batches", reason="Spark needs pyspark")
+executors = pytest.importorskip("frametree.counting.spark.executors")
 
 SMALL = few_valued(600).select("integer", "region", "flag", "y")
 
