@@ -247,3 +247,13 @@ def test_many_independent_columns_do_not_weaken_the_test_of_a_flag():
         ]
         ratios.append(p_values[1][0] / p_values[0][0])
     assert np.isclose(ratios, 200).sum() >= 9
+
+
+def test_repeats_among_a_few_rows_do_not_hide_a_flag():
+    rng = np.random.default_rng(0)
+    rows = 10_000
+    count = np.where(rng.random(rows) < 0.05, rng.integers(1, 50, rows), 0)
+    flag = rng.random(rows) < 0.5
+    y = np.where(count > 0, (rng.random(50) < 0.5)[count], rng.random(rows) < 0.46 + 0.07 * flag)
+    tree = FrameTreeClassifier().fit(pl.DataFrame({"count": count, "flag": flag}), y)
+    assert splits(tree)[0].column == "flag"

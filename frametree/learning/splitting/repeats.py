@@ -116,7 +116,12 @@ def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
     differs = np.abs(logs - typical) > margins
     own = np.where(logs > margins, logs, 0)
     effects[is_measured] = np.exp(np.where(differs, own, typical))
-    effects[~is_measured] = _for_unmeasured(effects, survey)
+
+    # In a column that is mostly one value, such as zero, the differences are those of a few rows.
+    largest_bins = np.maximum.reduceat(cuts.stats[ROWS], cuts.starts)
+    of_most_rows = effects.copy()
+    of_most_rows[cuts.columns[2 * largest_bins > root.nodes.rows]] = 1
+    effects[~is_measured] = _for_unmeasured(of_most_rows, survey)
     return effects
 
 
