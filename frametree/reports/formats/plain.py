@@ -11,7 +11,8 @@ from frametree.reports.formats.fields import ReportTable
 CELL_WIDTH: Final = 56
 NOTE_WIDTH: Final = 100
 
-_LONE_SPACE: Final = re.compile(r"(?<=\S) (?=\S)")
+# A comparison sign stays on the line of its number.
+_LONE_SPACE: Final = re.compile(r"(?<=[^\s<>=≤≥]) (?=\S)")
 # An underscore inside a word, and `<` or `<=` before a space, mean nothing to Markdown.
 _MARKUP: Final = re.compile(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|<(?!=? )")
 _ENTITIES: Final = {"&": "&amp;", "<": "&lt;"}
