@@ -90,6 +90,10 @@ class MySQL(Server):
             self.database = "tests"
             yield connection
 
+    def own_folders(self) -> list[str]:
+        # As it starts, a server deletes every temporary table in its tmpdir, even another's.
+        return ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+
     def initialized_server(self) -> list[str]:
         """Make the data folder, and return the start of the command that serves it."""
         # MariaDB's package links the same name to its own server.
@@ -97,7 +101,7 @@ class MySQL(Server):
         servers = [path for path in found if path and Path(path).resolve().name != "mariadbd"]
         if not servers:
             pytest.skip("MySQL is not installed: there is no mysqld on PATH")
-        command = [servers[0], "--no-defaults", f"--datadir={self.folder}/data"]
+        command = [servers[0], *self.own_folders()]
         as_root = ["--user=root"] if os.geteuid() == 0 else []
         _run([*command, "--initialize-insecure", "--skip-log-bin", *as_root], self.folder)
         return [*command, "--mysqlx=OFF"]
@@ -141,11 +145,10 @@ class MariaDB(MySQL):
         server = shutil.which("mariadbd") or shutil.which("mariadbd", path="/usr/sbin")
         if not server:
             pytest.skip("MariaDB is not installed: there is no mariadbd on PATH")
-        data = self.folder / "data"
-        data.mkdir()
+        (self.folder / "data").mkdir()
         # With no accounts it needs no system tables, and so no set-up.
         settings = ["--skip-grant-tables", "--character-set-server=utf8mb4"]
-        return [server, "--no-defaults", f"--datadir={data}", *settings]
+        return [server, *self.own_folders(), *settings]
 
 
 class Trino(Server):
