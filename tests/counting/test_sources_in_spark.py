@@ -1,11 +1,12 @@
 """What is particular to a Spark frame."""
 
+import numpy as np
 import pytest
 from sklearn.base import clone
 
-from frametree import FrameTreeClassifier, SqlTable
+from frametree import FrameTreeClassifier, FrameTreeRegressor, SqlTable
 from frametree.errors import SourceError
-from tests.counting.sources import assert_same_tree, few_valued
+from tests.counting.sources import assert_same_tree, few_valued, of_every_kind, with_holes
 from tests.engines import only_on
 
 batches = pytest.importorskip("frametree.counting.spark.batches", reason="Spark needs pyspark")
@@ -26,6 +27,29 @@ def test_many_partitions_are_added_up_and_their_blocks_released(engine, monkeypa
     got = FrameTreeClassifier(max_depth=2).fit(frame, "y")
     assert_same_tree(got, FrameTreeClassifier(max_depth=2).fit(SMALL, "y"))
     assert cached_rdds(engine.connection) == before
+
+
+@only_on("spark")
+def test_thresholds_inside_bins_of_every_kind_divide_the_rows_as_in_memory(engine):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 2_000, (9, 3_000))
+    frame = with_holes(of_every_kind(codes), rng).with_columns(y=(codes > 777).sum(axis=0) * 1.0)
+    frame = engine.holdable(frame)
+    rows = engine.connection.table(engine.load(frame)).repartition(2)
+    got = FrameTreeRegressor.cart(max_depth=5).fit(rows, "y")
+    assert len(got._tree().used_columns) == 9
+    assert_same_tree(got, FrameTreeRegressor.cart(max_depth=5).fit(frame, "y"))
+
+
+@only_on("spark")
+def test_a_tree_grows_below_a_split_on_a_rare_category(engine):
+    def grown(rows):
+        draft = FrameTreeClassifier(max_depth=3).draft(rows, "y")
+        draft.split(1, "region", ["id 1", "e"])
+        draft.grow()
+        return draft.finish()
+
+    assert_same_tree(grown(engine.connection.table(engine.load(SMALL))), grown(SMALL))
 
 
 @only_on("spark")

@@ -41,7 +41,7 @@ class BlockRows(ScannedRows):
         """Settle the bins from the facts of a first pass, and bin the rows in a second."""
         maker = settle(facts, batches, plan, columns)
         blocks = batches.binned(maker.blocks)
-        if blocks.reduce(_stored_rows, Needs(), "checking") != facts.roles.kept_rows:
+        if blocks.rows != facts.roles.kept_rows:
             raise changed_between_scans()
         if plan.roles.groups is None:
             return cls(maker.survey, blocks, maker.tested_columns, plan.exact)
@@ -58,9 +58,7 @@ class BlockRows(ScannedRows):
             return _no_counts(self.survey, 0, 0)
         routes = self._routes(regions)
         work = partial(_count, routes, centres, binned)
-        return self.blocks.reduce(
-            work, Needs(routes.tree.column_named, every_code=binned > 0), "counting"
-        )
+        return self.blocks.reduce(work, Needs(routes.divided_bins(), binned > 0), "counting")
 
     def open_bins(
         self, regions: Sequence[SplitPath], centres: np.ndarray, wide_bins: Mapping[int, WideBins]
@@ -70,10 +68,12 @@ class BlockRows(ScannedRows):
             Opening(column, self.survey.bins[column], own, centres[own.regions], self.exact)
             for column, own in wide_bins.items()
         ]
-        names = {*routes.tree.column_named, *(opening.bins.column.name for opening in openings)}
-        gathered = self.blocks.reduce(
-            partial(_open, routes, openings), Needs(names), "placing thresholds"
-        )
+        bins = routes.divided_bins()
+        for opening in openings:
+            name = opening.bins.column.name
+            bins[name] = sorted({*bins.get(name, ()), *opening.wide_bins.codes.tolist()})
+        work = partial(_open, routes, openings)
+        gathered = self.blocks.reduce(work, Needs(bins), "placing thresholds")
         return {
             column: gathered.stretches(column).joined(self.survey.layout) for column in wide_bins
         }
@@ -92,10 +92,6 @@ def _add_up(answer: Callable[[Block], Answer], blocks: Iterable[Block], total: A
         for own in map_in_threads(answer, some, sum(block.codes.size for block in some)):
             total += own
     return total
-
-
-def _stored_rows(blocks: Iterable[Block]) -> int:
-    return sum(len(block.observations) for block in blocks)
 
 
 def _sum_groups(survey: Survey, blocks: Iterable[Block]) -> GroupSums:

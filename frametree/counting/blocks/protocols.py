@@ -4,8 +4,8 @@ Work is a function of the batches, or blocks, of one partition. It may be sent t
 so it can be pickled, and the answers of the partitions add up.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Final, Protocol, Self, TypeVar
 
 import polars as pl
@@ -32,11 +32,15 @@ Binner = Callable[[Iterable[pl.DataFrame], int], Iterator[Block]]  # Given a par
 class Needs:
     """What some work reads of a block, beside its observations."""
 
-    columns: Collection[str] = ()  # Their codes, and any values.
+    # Of these columns, the codes, and the values in the bins that are listed, in rising order.
+    bins: Mapping[str, Sequence[int]] = field(default_factory=dict)
     every_code: bool = False
 
 
 class Blocks(Protocol):
+    @property
+    def rows(self) -> int: ...
+
     def reduce(
         self, work: Callable[[Iterable[Block]], Answer], needs: Needs, purpose: str
     ) -> Answer:

@@ -5,13 +5,15 @@ from typing import Final
 
 import numpy as np
 
+from frametree.counting.bins import as_ticks
 from frametree.counting.blocks.block import Block
 from frametree.counting.memory.counter import RowCounter
 from frametree.counting.source import Survey
 from frametree.counting.subsets import RowSubset
+from frametree.frames.columns import Cut, restate_cut
 from frametree.tree.model import Tree
 from frametree.tree.routing.sides import Values
-from frametree.tree.splits import Split
+from frametree.tree.splits import Split, Threshold
 
 # Comparing a whole column costs about this many times less for each row than picking rows out.
 _PICKING_COST: Final = 16
@@ -24,6 +26,21 @@ class Routes:
     region_count: int
     part: RowSubset
     all_groups: np.ndarray | None
+
+    def divided_bins(self) -> dict[str, list[int]]:
+        """For each column that is tested, the bins whose rows a threshold may send both ways."""
+        cuts: dict[str, list[Cut]] = {name: [] for name in self.tree.column_named}
+        for _, split in self.tree.branches():
+            if isinstance(split, Threshold):
+                cuts[split.column].append(split.cut)
+        divided: dict[str, list[int]] = {name: [] for name in cuts}
+        for bins in self.survey.bins:
+            if own := cuts.get(bins.column.name):
+                trained = self.tree.column_named[bins.column.name]
+                ticks = [restate_cut(cut, trained, bins.column) for cut in own]
+                codes = bins.codes_of_ticks(as_ticks(ticks, bins.column), None)
+                divided[trained.name] = np.unique(codes).tolist()
+        return divided
 
     def follow(self, block: Block) -> tuple[RowCounter, list[np.ndarray]]:
         """The block's counter, and each region's rows."""

@@ -32,7 +32,7 @@ class BlockStore:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._blocks: list[Block | _Spilled] = []
-        self._rows = 0
+        self.rows = 0
         self._bytes = 0
         self._file: IO[bytes] | None = None
         self._opened = ExitStack()
@@ -42,7 +42,7 @@ class BlockStore:
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(block, protocol=5, buffer_callback=buffers.append)
         arrays = [buffer.raw() for buffer in buffers]
-        self._rows += len(block.observations)
+        self.rows += len(block.observations)
         self._bytes += len(outline) + sum(map(len, arrays))
         if self._bytes <= MEMORY_BUDGET:
             self._blocks.append(block)
@@ -74,7 +74,7 @@ class BlockStore:
         self, work: Callable[[Iterable[Block]], Answer], needs: Needs, purpose: str
     ) -> Answer:
         """`needs` makes no difference: of a mapped file, only the pages in use are read."""
-        with self._progress.scan(purpose, self._rows, streamed=True) as bar:
+        with self._progress.scan(purpose, self.rows, streamed=True) as bar:
 
             def blocks() -> Iterator[Block]:
                 for stored in self._blocks:

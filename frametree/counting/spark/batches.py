@@ -16,7 +16,8 @@ from frametree.counting.blocks.block import Block
 from frametree.counting.blocks.protocols import Answer, Binner, Needs
 from frametree.counting.progress import Progress
 from frametree.counting.spark import executors
-from frametree.counting.spark.executors import ANSWER, CODES, CORE, CacheLayout, Selection
+from frametree.counting.spark.cache import ROW_COUNT, CacheLayout
+from frametree.counting.spark.executors import ANSWER, Selection
 from frametree.errors import SourceError
 from frametree.frames.columns import Column
 from frametree.sql.dialects import SPARK
@@ -97,11 +98,11 @@ class SparkBatches:
         return self._cluster.reduce(frame, partial(executors.frames, selection), work, purpose)
 
     def binned(self, binner: Binner) -> "SparkBlocks":
-        layout = CacheLayout(self._aliases, {name: at for at, name in enumerate(self._features)})
-        parts = ", ".join(f"{part} binary" for part in [CORE, CODES, *self._aliases.values()])
+        others = sorted(set(self.schema).difference(self._features))
+        layout = CacheLayout([*self._features, *others], len(self._features))
         frame, selection = self._select(self._aliases)
         make = partial(executors.binned, binner, selection, layout)
-        cached = frame.mapInArrow(make, parts).persist()
+        cached = frame.mapInArrow(make, layout.schema).persist()
         blocks = SparkBlocks(cached, layout, self._cluster)
         release = weakref.finalize(blocks, _unpersist, cached)
         release.atexit = False
@@ -115,19 +116,20 @@ class SparkBlocks:
     layout: CacheLayout
     cluster: _Cluster
 
+    @property
+    def rows(self) -> int:
+        """This fills the cache. Counting in Python would start a second worker for each core."""
+        with _running(), self.cluster.progress.scan("binning"):
+            return sum(row[ROW_COUNT] for row in self.cached.select(ROW_COUNT).collect())
+
     def reduce(
         self, work: Callable[[Iterable[Block]], Answer], needs: Needs, purpose: str
     ) -> Answer:
-        names = list(needs.columns)
-        parts = [CORE, *(self.layout.aliases[name] for name in names)]
-        selected = (
-            self.cached.select(*parts, CODES) if needs.every_code else self.cached.select(*parts)
-        )
+        selected = self.cached.selectExpr(*self.layout.parts(needs))
         if not _is_remote(selected):
-            # Starting a Python task takes longer than counting a partition, so each core gets one.
+            # Starting a Python task takes as long as counting a block, so each core gets one.
             selected = selected.coalesce(selected.sparkSession.sparkContext.defaultParallelism)
-        read = partial(executors.blocks, self.layout, names)
-        return self.cluster.reduce(selected, read, work, purpose)
+        return self.cluster.reduce(selected, partial(self.layout.blocks, needs), work, purpose)
 
 
 def _polars_type(column: Column) -> pl.DataType:
