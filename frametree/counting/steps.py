@@ -8,6 +8,7 @@ is found exactly however narrow it is.
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -59,6 +60,16 @@ class Stretches:
     lows: np.ndarray
     highs: np.ndarray
     sums: np.ndarray  # By [bin power, stretch].
+
+    @classmethod
+    def of_all(cls, parts: Sequence["Stretches"]) -> "Stretches":
+        return cls(
+            np.concatenate([part.owners for part in parts]),
+            np.concatenate([part.classes for part in parts]),
+            np.concatenate([part.lows for part in parts]),
+            np.concatenate([part.highs for part in parts]),
+            np.hstack([part.sums for part in parts]),
+        )
 
     def joined(self, layout: SumLayout) -> BinContents:
         # Ranks stand in for values, so that one running maximum serves every wide bin and type.

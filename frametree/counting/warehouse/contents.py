@@ -14,9 +14,11 @@ from frametree.counting.warehouse.codes import Coding, value_key
 from frametree.counting.warehouse.columns import SqlColumn
 from frametree.counting.warehouse.phrases import HUGE, double, first_of, nested, only_if, select
 from frametree.counting.warehouse.routing import Router
-from frametree.frames.columns import Column, Level
+from frametree.frames.columns import Kind
+from frametree.targets.sums import ROWS
 
 _FEWEST_STEPS: Final = 64  # In a wide bin. Each comes back as a row for each class.
+_FIRST_SUM: Final = 6  # In an answer, after the wide bin, the side, and both forms of both ends.
 _OUTSIDE: Final = -1  # The `wide_bin` of other rows, which stay so that all the rows are counted.
 
 
@@ -28,26 +30,6 @@ class Opening:
     column: int
     coding: Coding
     owners: Mapping[int, int]  # By its code, each one's number among those of its column.
-
-
-@dataclass(frozen=True, slots=True)
-class FetchedStretch:
-    column: int
-    owner: int
-    label: int
-    low: Level | None
-    high: Level | None
-    sums: Sequence[float]
-
-
-def stretches_of(fetched: Sequence[FetchedStretch], column: Column) -> Stretches:
-    return Stretches(
-        owners=np.array([own.owner for own in fetched]),
-        classes=np.array([own.label for own in fetched]),
-        lows=as_ticks([own.low for own in fetched], column),
-        highs=as_ticks([own.high for own in fetched], column),
-        sums=np.array([own.sums for own in fetched], float).T,
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,27 +114,35 @@ class ContentsQuery:
         is_finite = f"ABS({number}) <= {double(HUGE, dialect)}"
         return first_of([("wide_bin < 0", "0"), (is_finite, step)])
 
-    def read(self, answer: Sequence[Sequence[Any]]) -> tuple[int, list[FetchedStretch]]:
-        """The rows of the whole table, and the stretches."""
-        has_classes = bool(self.router.reading.layout.classes)
-        comes_as_text = [_comes_as_text(opening.coding.column) for opening in self.openings]
-        rows = 0
+    def read(self, answer: Sequence[Sequence[Any]]) -> tuple[int, list[Stretches]]:
+        """The rows of the whole table, and the stretches of each opening."""
+        layout = self.router.reading.layout
+        table = np.array(answer, object).reshape(-1, _FIRST_SUM + len(layout.bin_powers))
+        sides = table[:, 1].astype(float)
+        table = table[~np.isnan(sides)]  # Without any class that the survey did not see.
+        wide_bins, sides = table[:, :2].astype(np.intp).T
+        classes = sides if layout.classes else np.zeros_like(sides)
+        regions, codes = np.divmod(wide_bins, self._stride)
+        sums = table[:, _FIRST_SUM:].astype(float).T
+
         stretches = []
-        for wide_bin, side, low_number, low_text, high_number, high_text, *sums in answer:
-            if side is None:  # A class that the survey did not see.
-                continue
-            rows += int(sums[0])
-            if int(wide_bin) == _OUTSIDE:
-                continue
-            region, code = divmod(int(wide_bin), self._stride)
-            opening = self.openings[region]
-            ends = (low_text, high_text) if comes_as_text[region] else (low_number, high_number)
-            low, high = map(opening.coding.column.read, ends)
-            label = int(side) if has_classes else 0
-            stretches.append(
-                FetchedStretch(opening.column, opening.owners[code], label, low, high, sums)
+        for region, opening in enumerate(self.openings):
+            own = (regions == region).nonzero()[0]
+            column = opening.coding.column
+            low_numbers, low_texts, high_numbers, high_texts = table[own, 2:_FIRST_SUM].T
+            ends = (
+                (low_texts, high_texts) if _comes_as_text(column) else (low_numbers, high_numbers)
             )
-        return rows, stretches
+            lows, highs = (_as_ticks(fetched, column) for fetched in ends)
+            owners = np.array([opening.owners[code] for code in codes[own].tolist()], np.intp)
+            stretches.append(Stretches(owners, classes[own], lows, highs, sums[:, own]))
+        return int(sums[ROWS].sum()), stretches
+
+
+def _as_ticks(fetched: np.ndarray, column: SqlColumn) -> np.ndarray:
+    if column.column.kind is Kind.FLOAT:
+        return fetched.astype(float)
+    return as_ticks([column.read(value) for value in fetched], column.column)
 
 
 def _comes_as_text(column: SqlColumn) -> bool:

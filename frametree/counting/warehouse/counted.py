@@ -8,13 +8,9 @@ import numpy as np
 
 from frametree.counting.paths import ScannedRows, SplitPath
 from frametree.counting.source import BinContents, Counts, Survey, WideBins, changed_between_scans
+from frametree.counting.steps import Stretches
 from frametree.counting.warehouse.codes import Coding
-from frametree.counting.warehouse.contents import (
-    ContentsQuery,
-    FetchedStretch,
-    Opening,
-    stretches_of,
-)
+from frametree.counting.warehouse.contents import ContentsQuery, Opening
 from frametree.counting.warehouse.grouping import NULL_STRATUM, in_batches
 from frametree.counting.warehouse.phrases import Scan
 from frametree.counting.warehouse.routing import Router
@@ -80,7 +76,7 @@ class CountedRows(ScannedRows):
     def open_bins(
         self, regions: Sequence[SplitPath], centres: np.ndarray, wide_bins: Mapping[int, WideBins]
     ) -> dict[int, BinContents]:
-        found: dict[int, list[FetchedStretch]] = {column: [] for column in wide_bins}
+        found: dict[int, list[Stretches]] = {column: [] for column in wide_bins}
         for openings in self._rounds(wide_bins):
             asked = [opening.region for opening in openings]
             for some, routed in self._routed([regions[at] for at in asked], centres[asked]):
@@ -88,14 +84,12 @@ class CountedRows(ScannedRows):
                 rows, stretches = query.read(self.scan(query.sql(routed), "placing thresholds"))
                 if rows != self.rows:
                     raise changed_between_scans()
-                for stretch in stretches:
-                    found[stretch.column].append(stretch)
-        if not all(found.values()):
-            raise changed_between_scans()
-        return {
-            column: stretches_of(own, self.survey.bins[column].column).joined(self.survey.layout)
-            for column, own in found.items()
-        }
+                for opening, own in zip(openings[some], stretches, strict=True):
+                    if not len(own.owners):
+                        raise changed_between_scans()
+                    found[opening.column].append(own)
+        layout = self.survey.layout
+        return {column: Stretches.of_all(own).joined(layout) for column, own in found.items()}
 
     def _rounds(self, wide_bins: Mapping[int, WideBins]) -> list[list[Opening]]:
         """A scan looks at one column of each region."""

@@ -27,9 +27,8 @@ _MOST_INTERVALS: Final = 14  # With the bins at either end, four comparisons tel
 # the edges of their bins, and held-out skill starts to differ from a frame's past about 2% of rows.
 _MOST_SHARES_IN_A_BIN: Final = 3.0
 _MOST_OF_THE_ROWS_IN_A_BIN: Final = 0.012
-_SHORT: Final = (
-    1 - 1e-9
-)  # Rounding then never lifts a interval's last value into the next interval.
+_SHORT: Final = 1 - 1e-9  # Rounding then never lifts an interval's last value into the next.
+_WORTH_TRYING_FIRST: Final = 0.4  # Of the bins, in one interval.
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +47,9 @@ class LogGrid:
         dialect = column.dialect
 
         def bucket(x: str, origin: str) -> str:
-            def at(distance: str) -> str:
-                return f"FLOOR((LN({distance}) + {-_LEAST_LOG}) * {_BUCKETS_IN_E})"
-
-            choices = [
-                (f"{x} = {origin} OR ABS({x}) > {double(HUGE, dialect)}", "0"),
-                (f"{x} > {origin}", at(f"{x} - {origin}")),
-                (f"{x} < {origin}", "-" + at(f"{origin} - {x}")),
-            ]
-            return first_of(choices)
+            is_apart = f"{x} = {origin} OR ABS({x}) > {double(HUGE, dialect)}"
+            size = f"FLOOR((LN(ABS({x} - {origin})) + {-_LEAST_LOG}) * {_BUCKETS_IN_E})"
+            return first_of([(is_apart, "0")], f"SIGN({x} - {origin}) * {size}")
 
         shared = SharedFormula(column.number, [self._origin], [bucket("v", "{c}[i]")])
         return Key(
@@ -128,7 +121,14 @@ class KnotBins:
             knot, slope = (double(v, dialect) for v in (self.knots[start], self._slope(start)))
             return f"({x} - {knot}) * {slope} + {self.firsts[start]}"
 
-        code = engine.whole.format(x=first_of([(column.is_missing, "NULL")], among(-1, last + 1)))
+        choices = [(column.is_missing, "NULL")]
+        # Most rows often lie in one interval, and then need no other test.
+        sizes = np.diff(self.firsts)
+        if last and sizes.max() > _WORTH_TRYING_FIRST * self.firsts[last]:
+            fullest = int(sizes.argmax())
+            low, high = (double(knot, dialect) for knot in self.knots[fullest : fullest + 2])
+            choices.insert(0, (f"{x} > {low} AND {x} <= {high}", among(fullest, fullest + 1)))
+        code = engine.whole.format(x=first_of(choices, among(-1, last + 1)))
         return Key(code, shared=self._by_lookup(column))
 
     def _by_lookup(self, column: SqlColumn) -> SharedFormula:
