@@ -48,19 +48,12 @@ def rule_summaries(
 ) -> dict[int, Summary]:
     regions = leaf_regions(source, tree, part)
     sums, centres = source.totals(list(regions.values()), centres_of(tree, regions))
-    return _by_rule(source, regions, sums, centres)
+    return dict(zip(regions, source.survey.layout.summaries(sums, centres), strict=True))
 
 
 def centres_of(tree: Tree, rules: Iterable[int]) -> np.ndarray:
     means = [tree.nodes[tree.leaves[rule]].summary.means[0] for rule in rules]
     return np.zeros(len(means)) if tree.target.family.has_classes else np.array(means)
-
-
-def _by_rule(
-    source: CountSource, rules: Iterable[int], sums: np.ndarray, centres: np.ndarray
-) -> dict[int, Summary]:
-    summary = source.survey.layout.summary
-    return {rule: summary(sums[..., at], float(centres[at])) for at, rule in enumerate(rules)}
 
 
 def measure(source: Source, tree: Tree, roles: Roles, *, new_classes: bool = False) -> Measurement:

@@ -150,6 +150,10 @@ class SumLayout(ABC):
     def summary(self, sums: np.ndarray, centre: float) -> Summary:
         """The summary of one group of rows."""
 
+    def summaries(self, sums: np.ndarray, centres: np.ndarray) -> list[Summary]:
+        """The summary of each group along the last axis."""
+        return [self.summary(sums[..., at], centre) for at, centre in enumerate(centres.tolist())]
+
 
 @dataclass(frozen=True)
 class RowSums(SumLayout):
@@ -173,6 +177,11 @@ class ClassSums(SumLayout):
         weights = self.sum_of(sums, _WEIGHT).tolist()
         summary = Summary.of_classes(rows, weights, self._squared_weights(sums))
         return replace(summary, class_rows=tuple(map(int, class_rows)))
+
+    def summaries(self, sums: np.ndarray, centres: np.ndarray) -> list[Summary]:
+        if self.weighted:
+            return super().summaries(sums, centres)
+        return [Summary.of_classes(int(sum(rows)), rows) for rows in sums[ROWS].T.tolist()]
 
 
 @dataclass(frozen=True)

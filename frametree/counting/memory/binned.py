@@ -1,7 +1,7 @@
 """A frame that has been binned. Its regions are lists of rows, so a split reads only its own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 import numpy as np
@@ -97,7 +97,9 @@ class BinnedFrame:
         """Floats are added in sorted order, so that not even a last digit depends on row order."""
         counter, rows = self._counter(regions)
         if not self.survey.layout.whole_numbers:
-            rows = map_in_threads(counter.observations.in_order, rows, rows_worth_threads(rows))
+            in_order = counter.observations.in_order(rows, rows_worth_threads(rows))
+            counter = replace(counter, observations=in_order)
+            rows = np.split(np.arange(len(in_order)), np.cumsum([len(own) for own in rows])[:-1])
         if (targets := counter.observations.targets) is not None:
             # Medians, since a mean would depend on the order in which it was added up.
             centres = np.array([targets[own[len(own) // 2]] if len(own) else 0.0 for own in rows])

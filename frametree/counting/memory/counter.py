@@ -70,6 +70,8 @@ class RowCounter:
 
         def sum_some(some: slice) -> np.ndarray:
             rows, sizes = _joined(regions[some])
+            if len(sizes) == 1:
+                return observations.sums_of_all(rows, centres[some], layout)
             row_centres = observations.centres_by_row(centres[some], sizes)
             terms = observations.terms(rows, row_centres, layout.powers)
             keys = np.arange(len(sizes)).repeat(sizes)

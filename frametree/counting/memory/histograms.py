@@ -19,6 +19,7 @@ from frametree.threads import map_in_threads
 # Keys grouped at a time: enough to outweigh the calls, and few enough to stay in cache.
 _CHUNK: Final = 1 << 19
 _CHUNK_OF_COLUMNS: Final = 1 << 17  # Keys of several columns differ more, and sort more slowly.
+_LONG_RUN: Final = 100  # Rows for each key. With fewer, grouping is slower than adding up by key.
 
 
 def sums_by_bin(
@@ -132,6 +133,9 @@ def _sorts_short_keys_fast() -> bool:
 
 
 def _count(keys: np.ndarray, rows: np.ndarray) -> None:
+    if len(keys) < _LONG_RUN * len(rows):
+        rows += np.bincount(keys, minlength=len(rows))
+        return
     keys.sort()
     found, counts = pl.Series("key", keys).set_sorted().value_counts().get_columns()
     rows[found.to_numpy().astype(np.intp)] += counts.to_numpy()

@@ -1,7 +1,8 @@
 """The numbers that are added up for each row in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Final
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from frametree.counting.memory.adding import totals_by_key
 from frametree.counting.memory.roles import KeptRows, class_numbers, times
 from frametree.counting.surveying import TargetReading
 from frametree.targets.sums import Power, SumLayout
+from frametree.threads import map_in_threads
 from frametree.tree.routing.sides import Rows
 
 # What each row adds to each sum. The first is its count, for which None stands if that is 1.
 Terms = list[np.ndarray | None]
+_ROWS_IN_CACHE: Final = 1 << 15  # With all their terms.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -64,11 +67,30 @@ class Observations:
         sums = totals_by_key(keys, terms, layout.width * size)
         return np.array(sums, float).reshape(-1, layout.width, size)
 
-    def in_order(self, rows: np.ndarray) -> np.ndarray:
-        """The rows sorted by what they add, so that the table's own order leaves no trace."""
+    def sums_of_all(self, rows: np.ndarray, centre: np.ndarray, layout: SumLayout) -> np.ndarray:
+        """The `sums` of rows that have one key and one centre."""
+        sums = np.zeros((len(layout.powers), layout.width, 1))
+        key = np.zeros(1, np.intp)
+        for start in range(0, len(rows), _ROWS_IN_CACHE):
+            some = rows[start : start + _ROWS_IN_CACHE]
+            sums += self.sums(some, key, 1, self.terms(some, centre, layout.powers), layout)
+        return sums
+
+    def in_order(self, regions: Sequence[np.ndarray], work: int) -> "Observations":
+        """Those of one region after another, each sorted, so that the table's order is lost."""
         floats = (self.frequencies, self.weights, self.targets)
-        keys = [values[rows] for values in floats if values is not None]
-        return rows[keys[0].argsort() if len(keys) == 1 else np.lexsort(keys)]
+        keys = [values for values in floats if values is not None]
+        if len(keys) == 1 and self.targets is not None:  # Far quicker than finding their order.
+            targets = np.concatenate(map_in_threads(lambda r: np.sort(keys[0][r]), regions, work))
+            return replace(self, classes=self.classes[: len(targets)], targets=targets)
+
+        def sort(rows: np.ndarray) -> np.ndarray:
+            own = [values[rows] for values in keys]
+            return rows[own[0].argsort() if len(own) == 1 else np.lexsort(own)]
+
+        rows = np.concatenate(map_in_threads(sort, regions, work))
+        frequencies, weights, targets = (None if own is None else own[rows] for own in floats)
+        return Observations(self.classes[rows], targets, weights, frequencies)
 
 
 def _power(power: Power, known: dict[Power, np.ndarray]) -> np.ndarray:

@@ -1,5 +1,7 @@
 """From what growth found to the nodes of a `Tree`."""
 
+import numpy as np
+
 from frametree.learning.growing.greedy import Growth
 from frametree.learning.nodes import NodeBatch, children_of
 from frametree.learning.splitting.search import SplitSearch
@@ -13,11 +15,13 @@ def assemble(search: SplitSearch, growth: Growth, roots: list[int]) -> list[list
     summaries, stops = _settle_ends(search, NodeBatch.joined(growth.ends))
     stops = {**growth.stops, **stops}
     layout = search.counter.layout
-    for path in sorted(growth.splits, reverse=True):  # Children before their parents.
-        if layout.whole_numbers:  # Straight from the counts, so that a rate is rounded only once.
-            stats = growth.splits[path].left + growth.splits[path].right
-            summaries[path] = layout.summary(stats[None, layout.target_stats], 0.0)
-        else:
+    if layout.whole_numbers and growth.splits:
+        # Straight from the counts, so that a rate is rounded only once.
+        stats = np.array([each.left + each.right for each in growth.splits.values()]).T
+        counted = layout.summaries(stats[None, layout.target_stats], np.zeros(len(growth.splits)))
+        summaries |= zip(growth.splits, counted, strict=True)
+    else:
+        for path in sorted(growth.splits, reverse=True):  # Children before their parents.
             left, right = children_of(path)
             summaries[path] = summaries[left] + summaries[right]
 
@@ -42,10 +46,7 @@ def _settle_ends(
     """The final summary of each undivided node, and the stop of each that was never searched."""
     layout = search.counter.layout
     sums, centres = search.counter.totals(ends.regions, ends.centres, ends.stats)
-    summaries = {
-        path: layout.summary(sums[..., node], centres.item(node))
-        for node, path in enumerate(ends.paths)
-    }
+    summaries = dict(zip(ends.paths, layout.summaries(sums, centres), strict=True))
     stops: dict[int, Stop] = {}
     reached = search.limits.reached(ends.depths, ends.stats[ROWS], layout.purity(sums))
     for limit, is_stopped in reached.items():

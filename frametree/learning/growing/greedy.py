@@ -70,7 +70,8 @@ def grow(
             kept, beyond = _best_first(splits, start.nodes.paths, budget)
             stops |= {path: splits[path].as_stop("max_leaf_nodes") for path in beyond}
             goes_on &= [parent_of(path) in kept for path in level.paths]
-        search = search.once_explained(explained + sum(splits[path].gain for path in kept))
+        if search.limits.highest_decrease is not None:
+            search = search.once_explained(explained + sum(splits[path].gain for path in kept))
         ends.append(_without_parents(level.take(~goes_on)))
         steps = _split_level(search, level.take(goes_on))
 

@@ -6,10 +6,10 @@ segment's last bin sets the missing values apart. Once a wide bin has been opene
 inside it stand in its place.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
@@ -166,9 +166,11 @@ class CandidateCuts:
     def has_known_gap(self, cuts: np.ndarray) -> np.ndarray:
         """Whether both bins beside each cut are single values, or from inside an opened bin."""
         beside = np.minimum(cuts + _BEFORE_AND_AFTER, len(self.origins) - 1)
-        is_rough = self.is_wide(beside)
-        if self.content_places is not None:
-            is_rough &= self.content_places[beside] == _UNOPENED
+        if self.content_places is None:
+            is_rough = self.is_wide(beside)
+        else:
+            is_rough = self.content_places[beside] == _UNOPENED
+            is_rough[is_rough] = self.is_wide(beside[is_rough])
         return ~(is_rough[0] | is_rough[1])
 
     def codes(self, segments: int | np.ndarray, bins: int | slice | np.ndarray) -> np.ndarray:
@@ -190,8 +192,8 @@ class CandidateCuts:
         code = self.origins.item(at) % self.survey.bin_count - self.survey.offsets.item(column)
         return self.survey.bins[column], code
 
-    def gaps(self, segment: int, cuts: np.ndarray) -> tuple[list[Cut], list[Cut]]:
-        """The `gap` of each cut. In lists, as an array could round whole numbers to floats."""
+    def gaps(self, segment: int, cuts: np.ndarray) -> tuple[Sequence[Cut], Sequence[Cut]]:
+        """The `gap` of each cut."""
         column = self.columns.item(segment)
         if self.content_places is None or column not in self.contents:
             bins = self.survey.bins[column]
@@ -199,8 +201,8 @@ class CandidateCuts:
             return lows, bins.lows[self.codes(segment, cuts + 1)].tolist()
         before = self.content_places[cuts]
         after = self.content_places[cuts + 1]
-        lows = self.contents[column].highs[before].tolist()
-        highs = self.contents[column].lows[after].tolist()
+        lows = _as_numbers(self.contents[column].highs[before])
+        highs = _as_numbers(self.contents[column].lows[after])
         for at in (np.minimum(before, after) == _UNOPENED).nonzero()[0].tolist():
             lows[at], highs[at] = self.gap(segment, cuts.item(at))
         return lows, highs
@@ -248,3 +250,8 @@ class CandidateCuts:
             contents=contents,
             content_places=content_places,
         )
+
+
+def _as_numbers(array: np.ndarray) -> Any:
+    """Python's own numbers, which cannot overflow. Of thousands of doubles, only a few are read."""
+    return array.data if array.dtype == np.float64 else array.tolist()

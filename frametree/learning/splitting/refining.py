@@ -35,7 +35,7 @@ def _near_best(scores: Scores, segments: np.ndarray) -> np.ndarray:
 
     widest = _WIDEST_MARGIN * np.maximum(scores.best_gains, 0)
     nearly_best = scores.best_gains - np.minimum(_NEARLY * scores.chi_square_unit, widest)
-    least = np.minimum(nearly_best[owners], scores.as_good_as_best(owners, bins))
+    least = np.minimum(nearly_best[owners], scores.as_good_as_best(segments, bins))
     is_near = scores.gains[bins] >= least - scores.tolerances[owners]
     is_near[cuts.lengths[segments].cumsum() - 1] = False  # That cut sets missing values apart.
     is_near[1:] |= is_near[:-1].copy()  # The bin after a cut is as near to it as the one before.

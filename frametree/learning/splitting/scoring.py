@@ -200,16 +200,18 @@ class Scores:
         return mass_left_over / (self.node_rows * self.scorer.degrees_of_freedom[nodes])
 
     def as_good_as_best(self, segments: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-        """The least gain at which the data cannot tell each of these cuts from its segment's best.
+        """For all the `cuts` of some segments, the least gain that cannot be told from the best.
 
         Every row between two cuts adds noise to the difference in their gains. So the allowance
         is one unit of chi-square, and grows with the square root of those rows.
         """
-        best = self.best_gains[segments]
-        unit = self.chi_square_unit[segments]
         rows_before = self.before[ROWS]
-        rows_between = np.abs(rows_before[cuts] - rows_before[self.best][segments])
-        noise = _STANDARD_ERRORS * self._noise_of_a_row[segments] * np.sqrt(rows_between)
+        by_segment = np.array(
+            [self.best_gains, self.chi_square_unit, rows_before[self.best], self._noise_of_a_row]
+        )
+        by_cut = by_segment[:, segments].repeat(self.cuts.lengths[segments], axis=1)
+        best, unit, rows_before_best, noise = by_cut
+        noise *= _STANDARD_ERRORS * np.sqrt(np.abs(rows_before[cuts] - rows_before_best))
         return best - np.maximum(np.minimum(noise, _MOST_OF_THE_GAIN * best), unit)
 
     @cached_property

@@ -95,9 +95,9 @@ def _cuts_as_good(
         return {}
     lengths = cuts.lengths[segments]
     bins = cuts.bins_of(segments)
-    owners = segments.repeat(lengths)
-    needed = np.maximum(scores.as_good_as_best(owners, bins), least_gains[may_move].repeat(lengths))
-    is_good = scores.gains[bins] >= needed - scores.tolerances[owners]
+    needed = scores.as_good_as_best(segments, bins)
+    np.maximum(needed, least_gains[may_move].repeat(lengths), out=needed)
+    is_good = scores.gains[bins] >= needed - scores.tolerances[segments].repeat(lengths)
     is_good[lengths.cumsum() - 1] = False  # That cut sets missing values apart.
     good = bins[is_good]
     good = good[cuts.has_known_gap(good)]
