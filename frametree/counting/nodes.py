@@ -30,6 +30,7 @@ _BATCH_IN_A_SCAN: Final = 1 << 24
 # Nodes of few rows come in larger batches, of about as many rows as if each node had these.
 _ROWS_OF_A_FULL_NODE: Final = 128
 _MOST_BATCH_GROWTH: Final = 8  # It bounds a batch that turns out to need whole histograms.
+_CELLS_IN_COPIES: Final = 1 << 22  # Rows times columns. Beside more, the calls cost little.
 _WORTH_THREADS: Final = 10  # Rows in a node. Smaller ones spend their time in Python.
 _WORTH_SUBTRACTING: Final = 2  # Rows for each bin of a column. Fewer are as quick to count.
 _FEW_CELLS: Final = 40_000  # Rows times columns. They take as long as the calls to subtract.
@@ -81,6 +82,14 @@ class NodeCounter:
         if self.source.in_memory and all_rows > _WORTH_THREADS * len(rows):
             return map_in_threads(work, batches, all_rows * len(self.survey.bins))
         return [work(batch) for batch in batches]
+
+    def copies_at_once(self, rows: np.ndarray) -> int:
+        """How many copies of nodes with these `rows` one call may ask about."""
+        if not self.source.in_memory:
+            return 1  # A scan puts each row in one region.
+        cells = int(rows.sum()) * len(self.survey.bins)
+        numbers = 2 * len(rows) * self.layout.stat_count * self.survey.bin_count  # In the children.
+        return max(1, min(_CELLS_IN_COPIES // cells, _BATCH_IN_MEMORY // numbers))
 
     def map_fits(self, fit: Callable[[T], object], subsets: Sequence[T]) -> list:
         """Do a fit on each of several subsets of the rows, side by side where that is quicker."""

@@ -112,7 +112,10 @@ class BinContents:
 
 
 class CountSource(Protocol[R]):
-    """Rows that have been surveyed. The regions of one call share a root, and never overlap."""
+    """Rows that have been surveyed. The regions of one call share a root.
+
+    They overlap only if the rows are in memory.
+    """
 
     @property
     def survey(self) -> Survey: ...

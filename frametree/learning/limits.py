@@ -77,6 +77,10 @@ class Limits:
         decrease = min(self.highest_decrease, _SHARE_OF_EXPLAINED * gain / self.root_weight)
         return replace(self, impurity_decrease=max(decrease, self.impurity_decrease))
 
+    def settled(self) -> "Limits":
+        """With a floor on gain that rises no further."""
+        return replace(self, highest_decrease=None)
+
     def reached(
         self, depths: np.ndarray, rows: np.ndarray, purity: np.ndarray
     ) -> dict[str, np.ndarray]:

@@ -27,6 +27,16 @@ def parent_of(path: int) -> int:
     return path // 2
 
 
+def path_of_copy(path: int, depth: int, number: int, copies: int) -> int:
+    """A path that is neither above nor below another copy's: it has a root of its own."""
+    root = (1 << copies.bit_length()) + number
+    return (root << depth) + path % (1 << depth)
+
+
+def path_of_original(path: int, depth: int) -> int:
+    return (ROOT << depth) + path % (1 << depth)
+
+
 @dataclass(frozen=True, eq=False)
 class NodeBatch:
     paths: Sequence[int]

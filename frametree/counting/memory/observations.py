@@ -81,8 +81,8 @@ class Observations:
         floats = (self.frequencies, self.weights, self.targets)
         keys = [values for values in floats if values is not None]
         if len(keys) == 1 and self.targets is not None:  # Far quicker than finding their order.
-            targets = np.concatenate(map_in_threads(lambda r: np.sort(keys[0][r]), regions, work))
-            return replace(self, classes=self.classes[: len(targets)], targets=targets)
+            rising = np.concatenate(map_in_threads(lambda r: np.sort(keys[0][r]), regions, work))
+            return replace(self, classes=self.classes[: len(rising)], targets=rising)
 
         def sort(rows: np.ndarray) -> np.ndarray:
             own = [values[rows] for values in keys]

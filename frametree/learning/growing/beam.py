@@ -7,9 +7,10 @@ rules goes to the side that makes most of it.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
+from frametree.learning.copies import Copies, side_by_side
 from frametree.learning.growing.choosing import BySize, Objective, Subtree, as_growth
 from frametree.learning.growing.greedy import Growth
 from frametree.learning.growing.rollouts import (
@@ -55,7 +56,10 @@ def widen(
     widths: Sequence[Width],
 ) -> Growth:
     """Subtrees below the `start` nodes, with at least the merit of their `growth` so far."""
-    found = _best_subtrees(search, objective, start, [growth] * len(start), widths)
+    # Every alternative is held to one floor on gain, whatever it is grown beside.
+    settled = replace(search, limits=search.limits.settled())
+    so_far = [(growth, path) for path in start.nodes.paths]
+    found = _best_subtrees(settled, objective, start, so_far, widths)
     return as_growth(search, start.nodes, objective.shared_among(found))
 
 
@@ -73,65 +77,67 @@ def _best_subtrees(
     search: SplitSearch,
     objective: Objective,
     nodes: CountedNodes,
-    growths: Sequence[Growth],
+    so_far: Sequence[tuple[Growth, int]],
     widths: Sequence[Width],
 ) -> list[BySize]:
-    """For each node, given a growth that holds what has been found below it so far."""
+    """For each node, given the growth that has been found below it, and its path in that."""
     width, *narrower = widths
     subtrees: list[list[Subtree]] = []
     rollouts: list[list[Rollout]] = []
-    for path, growth in zip(nodes.nodes.paths, growths, strict=True):
+    for growth, path in so_far:
         ((leaf, *branches),) = objective.prunings(growth, [path])
         subtrees.append([leaf, *branches])
-        rollouts.append([Rollout(growth.splits[path], growth, branches)] if branches else [])
+        rollouts.append([Rollout(growth.splits[path], growth, path, branches)] if branches else [])
 
     # Whatever is found below here is the luckiest of this level's tries, and of those above.
     strict = search.one_of(width.tried)
 
-    def try_out(candidates: Mapping[int, SplitCandidate]) -> None:
-        for node, rollout in roll_out(strict, objective, nodes, candidates).items():
-            subtrees[node] += rollout.subtrees
-            rollouts[node].append(rollout)
+    def try_out(rounds: Sequence[Mapping[int, SplitCandidate]]) -> None:
+        for copies in side_by_side(search.counter, nodes, rounds):
+            for copy, rollout in roll_out(strict, objective, copies.nodes, copies.tried).items():
+                subtrees[copies.originals[copy]] += rollout.subtrees
+                rollouts[copies.originals[copy]].append(rollout)
 
-    for candidates in runners_up(search, nodes, width.tried - 1, width.spacing):
-        try_out(candidates)
+    try_out(runners_up(search, nodes, width.tried - 1, width.spacing))
     leaders = {node: best_first(own, objective)[0] for node, own in enumerate(rollouts) if own}
-    try_out(promoted(search, nodes, leaders))
+    try_out([promoted(search, nodes, leaders)])
 
     # With only one split left for the two sides, greedy growth has found the best already.
     if narrower and (objective.budget is None or objective.budget > 2):
         ranked = [best_first(own, objective) for own in rollouts]
-        for place in range(min(width.kept, max(map(len, ranked)))):
-            kept = {node: own[place] for node, own in enumerate(ranked) if place < len(own)}
-            for node, wider in _widened_below(strict, objective, nodes, kept, narrower).items():
+        rounds = [
+            {node: own[place] for node, own in enumerate(ranked) if place < len(own)}
+            for place in range(width.kept)
+        ]
+        for kept in side_by_side(search.counter, nodes, rounds):
+            widened = _widened_below(strict, objective, kept, narrower)
+            for node, wider in zip(kept.originals, widened, strict=True):
                 subtrees[node] += wider
     return [objective.best_of(own) for own in subtrees]
 
 
 def _widened_below(
-    search: SplitSearch,
-    objective: Objective,
-    nodes: CountedNodes,
-    kept: Mapping[int, Rollout],
-    widths: Sequence[Width],
-) -> dict[int, list[Subtree]]:
-    """By node, the subtrees of its kept rollout once the two children have tried other splits."""
-    children = open_children(search, nodes, {node: each.candidate for node, each in kept.items()})
-    if children is None:
-        return {}
-    growths = {
-        child: rollout.growth
-        for node, rollout in kept.items()
-        for child in children_of(nodes.nodes.paths[node])
+    search: SplitSearch, objective: Objective, kept: Copies[Rollout], widths: Sequence[Width]
+) -> list[list[Subtree]]:
+    """The subtrees of each kept rollout, once its two children have tried other splits."""
+    paths = kept.nodes.nodes.paths
+    so_far = {
+        child: (rollout.growth, child_in_growth)
+        for path, rollout in zip(paths, kept.tried.values(), strict=True)
+        for child, child_in_growth in zip(children_of(path), children_of(rollout.path), strict=True)
     }
-    paths = children.nodes.paths
-    found = _best_subtrees(search, objective.below, children, [growths[p] for p in paths], widths)
-    widened = dict(zip(paths, found, strict=True))
+    candidates = {copy: rollout.candidate for copy, rollout in kept.tried.items()}
+    widened: dict[int, BySize] = {}
+    if (children := open_children(search, kept.nodes, candidates)) is not None:
+        own = [so_far[child] for child in children.nodes.paths]
+        found = _best_subtrees(search, objective.below, children, own, widths)
+        widened = dict(zip(children.nodes.paths, found, strict=True))
 
-    def side(path: int) -> BySize:
-        return widened.get(path) or objective.below.prunings(growths[path], [path])[0]
+    def side(child: int) -> BySize:
+        growth, path = so_far[child]
+        return widened.get(child) or objective.below.prunings(growth, [path])[0]
 
-    return {
-        node: objective.joined(rollout.candidate, *map(side, children_of(nodes.nodes.paths[node])))
-        for node, rollout in kept.items()
-    }
+    return [
+        objective.joined(candidate, *map(side, children_of(path)))
+        for path, candidate in zip(paths, candidates.values(), strict=True)
+    ]

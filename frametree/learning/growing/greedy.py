@@ -44,11 +44,16 @@ class _Step:
 
 
 def grow(
-    search: SplitSearch, start: CountedNodes, budget: int | None = None, explained: float = 0.0
+    search: SplitSearch,
+    start: CountedNodes,
+    budget: int | None = None,
+    explained: float = 0.0,
+    rivals: Sequence[Sequence[int]] = (),
 ) -> Growth:
     """Grow below the `start` nodes, with at most `budget` splits among them all.
 
-    `explained` is the gain of any splits above them.
+    `explained` is the gain of any splits above them. If the nodes belong to several `rivals`, each
+    of those lists of paths has the whole budget to itself.
     """
     search = search.once_explained(explained)
     splits: dict[int, SplitCandidate] = {}
@@ -67,7 +72,9 @@ def grow(
         goes_on = is_open(search, level)
         kept: Collection[int] = splits
         if budget is not None:
-            kept, beyond = _best_first(splits, start.nodes.paths, budget)
+            ranked = [_best_first(splits, roots, budget) for roots in rivals or [start.nodes.paths]]
+            kept = {path for within, _ in ranked for path in within}
+            beyond = [path for _, next_best in ranked for path in next_best if path not in stops]
             stops |= {path: splits[path].as_stop("max_leaf_nodes") for path in beyond}
             goes_on &= [parent_of(path) in kept for path in level.paths]
         if search.limits.highest_decrease is not None:

@@ -5,12 +5,14 @@ Only leaves whose best split was turned down are tried. Each column in turn halv
 all the probes, that split is promoted to the leaf, and its children go on to find the probe's own.
 """
 
+from dataclasses import replace
 from typing import Final
 
 import numpy as np
 
 from frametree.counting.bins import Binning, Bins
 from frametree.frames.columns import Kind
+from frametree.learning.copies import side_by_side
 from frametree.learning.growing import greedy
 from frametree.learning.growing.choosing import Objective, Subtree, as_growth
 from frametree.learning.growing.greedy import Growth
@@ -76,17 +78,19 @@ def _best_probes(
 ) -> dict[int, Rollout]:
     survey = search.counter.survey
     strict = search.one_of(2 * len(survey.bins))  # Each half of each probe.
-    found: dict[int, list[Rollout]] = {}
+    strict = replace(strict, limits=strict.limits.settled())
+    rounds = []
     for bins, offset in zip(survey.bins, survey.offsets, strict=True):
         histograms = leaves.histograms[ROWS, :, offset : offset + bins.size]
-        probes = {
-            node: probe for node, rows in enumerate(histograms) if (probe := _probe(bins, rows))
-        }
-        candidates = on_trial(search, leaves, probes, directions={})
-        for node, rollout in roll_out(
-            strict, objective, leaves, candidates, one_level=True
-        ).items():
-            found.setdefault(node, []).append(rollout)
+        rounds.append(
+            {node: probe for node, rows in enumerate(histograms) if (probe := _probe(bins, rows))}
+        )
+    found: dict[int, list[Rollout]] = {}
+    for copies in side_by_side(search.counter, leaves, rounds):
+        candidates = on_trial(search, copies.nodes, copies.tried, directions={})
+        rollouts = roll_out(strict, objective, copies.nodes, candidates, one_level=True)
+        for copy, rollout in rollouts.items():
+            found.setdefault(copies.originals[copy], []).append(rollout)
     return {node: best_first(found[node], objective)[0] for node in sorted(found)}
 
 

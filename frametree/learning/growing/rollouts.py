@@ -21,6 +21,7 @@ from frametree.tree.splits import Split
 class Rollout:
     candidate: SplitCandidate
     growth: Growth  # It holds the candidate's children.
+    path: int  # Of the candidate's node, in that growth.
     subtrees: list[Subtree]  # Those that start with the candidate, and that the limits allow.
 
     @property
@@ -36,19 +37,17 @@ def roll_out(
     one_level: bool = False,
 ) -> dict[int, Rollout]:
     """Grow below one candidate of each of some nodes. Those that lead nowhere are left out."""
+    paths = [parents.nodes.paths[node] for node in candidates]
     growth = Growth({}, {}, [], search.limits)
     if (children := open_children(search, parents, candidates)) is not None:
-        budget = objective.below.budget
-        if budget is not None:
-            budget *= len(candidates)
         # With no budget left, the children's splits are still found, and only growth stops there.
-        growth = greedy.grow(search, children, 0 if one_level else budget)
-    paths = [parents.nodes.paths[node] for node in candidates]
+        budget = 0 if one_level else objective.below.budget
+        growth = greedy.grow(search, children, budget, rivals=list(map(children_of, paths)))
     sides = objective.below.prunings(growth, [side for path in paths for side in children_of(path)])
     rollouts = {}
     for at, (node, candidate) in enumerate(candidates.items()):
         if subtrees := objective.joined(candidate, sides[2 * at], sides[2 * at + 1]):
-            rollouts[node] = Rollout(candidate, growth, subtrees)
+            rollouts[node] = Rollout(candidate, growth, paths[at], subtrees)
     return rollouts
 
 
@@ -90,7 +89,7 @@ def promoted(
     """
     found = {}
     for node, rollout in rollouts.items():
-        children = children_of(parents.nodes.paths[node])
+        children = children_of(rollout.path)
         below = [rollout.growth.splits[path] for path in children if path in rollout.growth.splits]
         if below:
             to_tie = max(each.gain for each in below) * (1 - 1e-9)

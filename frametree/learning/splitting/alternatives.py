@@ -7,6 +7,7 @@ from typing import Final
 
 import numpy as np
 
+from frametree.learning.copies import side_by_side
 from frametree.learning.nodes import CountedNodes
 from frametree.learning.splitting.categories import with_categories_ordered
 from frametree.learning.splitting.scoring import BARRED, Scorer, Scores
@@ -38,9 +39,12 @@ def runners_up(
     # Each is tested alone, so it pays in full for the columns that it was picked from.
     search = search.one_of(len(cuts.survey.bins))
 
-    places = []
-    for segments, window in islice(_leading_cuts(scores, by_chance, spacing), 1, count + 1):
-        own = search.score(cuts.only(segments), replace(scorer, window=window), each_column=True)
+    rounds = list(islice(_leading_cuts(scores, by_chance, spacing), 1, count + 1))
+    by_node: dict[int, list[SplitCandidate]] = {}
+    for copies in side_by_side(search.counter, counted, rounds):
+        segments, *window = map(np.array, zip(*copies.tried.values(), strict=True))
+        within = Scorer(search.impurity, search.limits, copies.nodes, np.array(window))
+        own = search.score(cuts.apart(segments), within, each_column=True)
         verdicts = search.test(own, effects[segments], with_p_values=search.is_gated)
         if (level := search.limits.settings.significance) is not None:
             # It wins only as the best of so many trees, which adds 2 log n to a chi-square. One
@@ -51,14 +55,18 @@ def runners_up(
             luck = 2 * np.log(tries) * effects[segments] * own.chi_square_unit
             verdicts = replace(verdicts, gains_by_chance=verdicts.gains_by_chance + luck)
         candidates = search.refine_and_place(own, verdicts, own.cuts.segments, own.has_cut)
-        places.append(dict(zip(own.cuts.nodes.tolist(), candidates, strict=True)))
-    return places
+        for node, candidate in zip(copies.originals, candidates, strict=True):
+            by_node.setdefault(node, []).append(candidate)
+    return [
+        {node: found[place] for node, found in by_node.items() if place < len(found)}
+        for place in range(len(rounds))
+    ]
 
 
 def _leading_cuts(
     scores: Scores, by_chance: np.ndarray, spacing: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """From the best down: a segment of each node, and the window of rows around its cut."""
+) -> Iterator[dict[int, tuple[int, float, float]]]:
+    """From the best down, by node: a segment, and the fewest and most rows before its cut."""
     cuts = scores.cuts
     rows_before = scores.before[ROWS]
     reach = spacing * scores.node_rows
@@ -70,9 +78,10 @@ def _leading_cuts(
         if not len(segments):
             return
         middles = rows_before[left_over.best]
-        window = np.zeros((2, len(scores.scorer.nodes)))
-        window[:, cuts.nodes[segments]] = (middles + np.outer([-1, 1], reach / 2))[:, segments]
-        yield segments, window
+        yield {
+            cuts.nodes.item(at): (at, middles[at] - reach[at] / 2, middles[at] + reach[at] / 2)
+            for at in segments.tolist()
+        }
 
         bins = cuts.bins_of(segments)
         owners = cuts.segments_of(bins)

@@ -112,6 +112,12 @@ class CandidateCuts:
             pooled_away=self.pooled_away[segments],
         )
 
+    def apart(self, segments: np.ndarray) -> "CandidateCuts":
+        """As `only`, with each segment the one segment of a node that is numbered as it is."""
+        some = self.only(segments)
+        shifts = (some.segments - some.nodes) * self.survey.bin_count
+        return replace(some, origins=some.origins + some.for_each_bin(shifts), nodes=some.segments)
+
     @cached_property
     def _other_origins(self) -> np.ndarray:
         """For each segment of categories, the origin of its bin for "any other value"."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from frametree.counting.nodes import NodeCounter
 from frametree.learning.limits import Limits
-from frametree.learning.nodes import CountedNodes
+from frametree.learning.nodes import CountedNodes, path_of_original
 from frametree.learning.splitting.categories import with_categories_ordered
 from frametree.learning.splitting.cuts import CandidateCuts
 from frametree.learning.splitting.refining import refined_exactly, refined_near_best
@@ -123,7 +123,7 @@ class SplitSearch:
         cuts = CandidateCuts.of(counted.filled_bins(self.counter.survey))
         if self.limits.columns_tried >= len(cuts.survey.bins):
             return cuts
-        paths = list(counted.nodes.paths)
+        paths = list(map(path_of_original, counted.nodes.paths, counted.nodes.depths.tolist()))
         seed = self.limits.settings.random_state
         return cuts.only(drawn_columns(cuts, paths, self.limits.columns_tried, seed))
 
