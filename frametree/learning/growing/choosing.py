@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,7 @@ from frametree.learning.splitting.search import SplitCandidate, SplitSearch
 from frametree.tree.model import Stop
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Subtree:
+class Subtree(NamedTuple):
     """A branch has a candidate and two sides. A leaf has its stop."""
 
     merit: float = 0.0
@@ -35,9 +35,7 @@ class Objective:
     budget: int | None  # The most splits.
     price: float
     tolerance: float  # Merits that are closer tie, and the subtree that was tried first stays.
-    limit: str = (
-        "max_leaf_nodes"  # What a leaf is stopped by, if it had a split that was not chosen.
-    )
+    limit: str = "max_leaf_nodes"  # What stops a leaf that had a split, but did not get it.
 
     @property
     def below(self) -> "Objective":
@@ -68,7 +66,7 @@ class Objective:
         return [best[size] for size in sorted(best)]
 
     def prunings(
-        self, growth: Growth, roots: Iterable[int], extra: Mapping[int, list[Subtree]] | None = None
+        self, growth: Growth, roots: Sequence[int], extra: Mapping[int, list[Subtree]] | None = None
     ) -> list[BySize]:
         """Below each root, the best ways to prune a growth, whose leaves may have more subtrees."""
         found = {
@@ -79,7 +77,7 @@ class Objective:
         def below(path: int) -> BySize:
             return found.get(path) or [Subtree(stop=growth.stops.get(path, Stop(self.limit)))]
 
-        for path in sorted(growth.splits, reverse=True):  # Children before their parents.
+        for path in reversed(growth.splits_below(roots)):
             candidate = growth.splits[path]
             stop = growth.stops.get(path)
             if stop is None or stop.limit == "max_leaf_nodes":

@@ -32,6 +32,13 @@ class Growth:
     def is_branch(self, path: int) -> bool:
         return path in self.splits and path not in self.stops
 
+    def splits_below(self, roots: Sequence[int]) -> list[int]:
+        """The paths of the splits at and below some nodes, parents before their children."""
+        found = [path for path in roots if path in self.splits]
+        for path in found:
+            found += [child for child in children_of(path) if child in self.splits]
+        return found
+
 
 @dataclass(frozen=True, eq=False)
 class _Step:
