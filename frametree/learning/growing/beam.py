@@ -91,16 +91,12 @@ def _best_subtrees(
 
     # Whatever is found below here is the luckiest of this level's tries, and of those above.
     strict = search.one_of(width.tried)
-
-    def try_out(rounds: Sequence[Mapping[int, SplitCandidate]]) -> None:
-        for copies in side_by_side(search.counter, nodes, rounds):
-            for copy, rollout in roll_out(strict, objective, copies.nodes, copies.tried).items():
-                subtrees[copies.originals[copy]] += rollout.subtrees
-                rollouts[copies.originals[copy]].append(rollout)
-
-    try_out(runners_up(search, nodes, width.tried - 1, width.spacing))
-    leaders = {node: best_first(own, objective)[0] for node, own in enumerate(rollouts) if own}
-    try_out([promoted(search, nodes, leaders)])
+    others = runners_up(search, nodes, width.tried - 1, width.spacing)
+    others.append(promoted(search, nodes, {at: own[0] for at, own in enumerate(rollouts) if own}))
+    for copies in side_by_side(search.counter, nodes, others):
+        for copy, rollout in roll_out(strict, objective, copies.nodes, copies.tried).items():
+            subtrees[copies.originals[copy]] += rollout.subtrees
+            rollouts[copies.originals[copy]].append(rollout)
 
     # With only one split left for the two sides, greedy growth has found the best already.
     if narrower and (objective.budget is None or objective.budget > 2):
