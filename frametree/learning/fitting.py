@@ -1,6 +1,6 @@
 """The whole of a fit: grow within the limits, prune on held-out rows, then by cost-complexity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -16,11 +16,7 @@ from frametree.learning.growing.root import Start, count_root
 from frametree.learning.limits import Limits
 from frametree.learning.nodes import ROOT
 from frametree.learning.pruning import subtrees
-from frametree.learning.pruning.complexity import (
-    PruningPath,
-    pruning_path,
-    within_one_standard_error,
-)
+from frametree.learning.pruning.complexity import PruningPath, TestedPath, best_alpha, pruning_path
 from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
@@ -71,7 +67,7 @@ class Learner:
             return fit
         path = self.path(fit.tree)
         if isinstance(alpha, str):
-            alpha = self._cross_validated_alpha(path, subset)
+            alpha = best_alpha(path, self._folds_for_alpha(subset))
         return replace(fit, tree=path.pruned(alpha), alpha=alpha)
 
     def path(self, tree: Tree) -> PruningPath:
@@ -129,20 +125,12 @@ class Learner:
             branches = subtrees.unhelpful_subtrees(tree, losses)
         return subtrees.cut(tree, branches, str(settings.pruning), settings.criterion)
 
-    def _cross_validated_alpha(self, path: PruningPath, subset: RowSubset) -> float:
-        if len(path.tree.nodes) == 1:
-            return 0.0
-        alphas = path.candidates()
-        # The last tree is the root alone, however strong a fold's own first split may be.
-        tried = np.append(alphas[:-1], np.finfo(float).max)
-        losses = []
+    def _folds_for_alpha(self, subset: RowSubset) -> Iterator[TestedPath]:
         for training, testing in subset.folds(FOLDS):
-            tree = self.before_complexity(training).tree
-            by_node = self._losses(tree, self.tested(tree, testing, FOLDS))
-            # Against the root's loss, so that a fold's own mix of classes adds no spread.
-            if by_node[0]:
-                losses.append(self.path(tree).total_at(tried, by_node) / by_node[0])
-        return float(alphas[within_one_standard_error(losses)]) if len(losses) > 1 else 0.0
+            yield self.tested_path(self.path(self.before_complexity(training).tree), testing, FOLDS)
+
+    def tested_path(self, path: PruningPath, fold: RowSubset, folds: int) -> TestedPath:
+        return TestedPath(path, self._losses(path.tree, self.tested(path.tree, fold, folds)))
 
     def tested(self, tree: Tree, fold: RowSubset, folds: int) -> dict[int, Summary]:
         """What the rules hold in the fold that the tree was fitted without."""

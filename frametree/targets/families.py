@@ -44,8 +44,8 @@ class TargetFamily(ABC):
         """The prediction for these rows."""
 
     @abstractmethod
-    def predicted_means(self, summary: Summary, prediction: Label) -> tuple[float, ...]:
-        """What a rule's squared error is measured from."""
+    def predicted_means(self, summary: Summary, fixed: Label | None) -> tuple[float, ...]:
+        """What a rule's squared error is measured from, given any prediction that is `fixed`."""
 
     @abstractmethod
     def score(self, predictions: Sequence[Label], seen: Sequence[Summary]) -> float:
@@ -87,12 +87,12 @@ class Classes(TargetFamily):
         """The number of the class that costs least to call; of those that tie, the first."""
         prices = [self.expected_price(summary, called) for called in range(len(self.classes))]
         least = min(prices) * (1 + _TIE)
-        return next(called for called, price in enumerate(prices) if price <= least)
+        return [price <= least for price in prices].index(True)
 
     def decide(self, summary: Summary) -> Label:
         return self.classes[self.cheapest(summary)]
 
-    def predicted_means(self, summary: Summary, prediction: Label) -> tuple[float, ...]:
+    def predicted_means(self, summary: Summary, fixed: Label | None) -> tuple[float, ...]:
         return summary.means
 
     def score(self, predictions: Sequence[Label], seen: Sequence[Summary]) -> float:
@@ -156,8 +156,8 @@ class SquaredError(TargetFamily):
     def decide(self, summary: Summary) -> Label:
         return summary.means[0]
 
-    def predicted_means(self, summary: Summary, prediction: Label) -> tuple[float, ...]:
-        return (float(prediction),)
+    def predicted_means(self, summary: Summary, fixed: Label | None) -> tuple[float, ...]:
+        return summary.means if fixed is None else (float(fixed),)
 
     def score(self, predictions: Sequence[Label], seen: Sequence[Summary]) -> float:
         """R², about these rows' own mean."""

@@ -44,7 +44,7 @@ class Summary:
 
     def squared_error(self, means: Sequence[float]) -> float:
         """Total loss of predicting `means` for these rows: the Brier score for classes."""
-        bias = sum((own - given) ** 2 for own, given in zip(self.means, means, strict=True))
+        bias = sum([(own - given) ** 2 for own, given in zip(self.means, means, strict=True)])
         return self.weight * (self.variance + bias)
 
     def without_target(self) -> "Summary":

@@ -42,6 +42,11 @@ class Node:
     kept: Label | None = None  # A prediction that stands, though `summary` is now of other rows.
     action: str | None = None  # What is to be done with the rule's rows.
 
+    @property
+    def fixed(self) -> Label | None:
+        """The prediction, if it does not follow from the figures."""
+        return self.kept if self.decision is None else self.decision
+
 
 class EditKind(StrEnum):
     PREDICTION = "prediction"
@@ -174,8 +179,8 @@ class Tree:
 
     def prediction(self, index: int) -> Label:
         """A reviewer's decision, or else the kept prediction, or else what the figures suggest."""
-        decision = self.nodes[index].decision
-        return self.prediction_without_override(index) if decision is None else decision
+        node = self.nodes[index]
+        return self.target.decide(node.summary) if node.fixed is None else node.fixed
 
     def prediction_without_override(self, index: int) -> Label:
         node = self.nodes[index]

@@ -38,12 +38,13 @@ def roundest(
     Of equally round ones, the nearest to the middle of the gap numbered `best` is taken.
     """
     low, high, start, end = lows[best], highs[best], lows[0], highs[-1]
-    if column.kind is Kind.FLOAT:
+    is_float = column.kind is Kind.FLOAT
+    if is_float and (start == -math.inf or end == math.inf):
         low, high = _finite(low, high)
         start, end = _finite(start, highs[0])[0], _finite(lows[-1], end)[1]
         if start == end:  # From the highest float to infinity.
             return low, best
-    middle = low / 2 + high / 2 if column.kind is Kind.FLOAT else (low + high) // 2
+    middle = low / 2 + high / 2 if is_float else (low + high) // 2
     for multiple in _ladder(middle, (start, low, high, end), column):
         for away in range(_FARTHEST):
             below, above = multiple(-away), multiple(1 + away)
@@ -51,15 +52,19 @@ def roundest(
                 break
             for cut in (below, above) if below + above >= low + high else (above, below):
                 gap = bisect_right(lows, cut) - 1
-                # In float32, 0.3 is above the number 0.3: "x <= 0.3" would leave it out.
-                misleads = column.float32 and float(np.float32(cut)) == highs[gap]
-                misleads = misleads or _parts_midnight_from_its_day(cut, column)
-                if start <= cut < min(end, highs[gap]) and not misleads:
+                if (
+                    start <= cut < end
+                    and cut < highs[gap]
+                    and not _misleads(cut, highs[gap], column)
+                ):
                     return cut, gap
     return low, best
 
 
-def _parts_midnight_from_its_day(cut: Cut, column: Column) -> bool:
+def _misleads(cut: Cut, next_value: Cut, column: Column) -> bool:
+    if column.float32:  # Its 0.3 is above the number 0.3, so "x <= 0.3" would leave it out.
+        return float(np.float32(cut)) == next_value
+    # A cut at midnight would part that moment from its day.
     return column.kind is Kind.DATETIME and cut % (SECONDS_A_DAY * 10**column.scale) == 0
 
 
@@ -108,7 +113,9 @@ def _ladder(middle: Cut, ends: Sequence[Cut], column: Column) -> Iterator[Multip
 
 
 def _decimal(first: int, digit: int, exponent: int, count: int) -> float:
-    return float(f"{(first + count) * digit}e{exponent}")
+    digits = (first + count) * digit
+    # Dividing whole numbers rounds once, as reading a decimal does, and is quicker.
+    return digits / 10**-exponent if exponent <= 0 else float(f"{digits}e{exponent}")
 
 
 def _whole(first: int, step: int, count: int) -> int:

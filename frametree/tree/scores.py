@@ -30,10 +30,8 @@ def mean_squared_error(tree: Tree, by_rule: ByRule) -> float:
     """Of the predicted numbers. Of the predicted rates, it is the Brier score."""
     total = 0.0
     for rule, seen in by_rule.items():
-        index = tree.leaves[rule]
-        trained = tree.nodes[index].summary
-        predicted = tree.target.family.predicted_means(trained, tree.prediction(index))
-        total += seen.squared_error(predicted)
+        leaf = tree.nodes[tree.leaves[rule]]
+        total += seen.squared_error(tree.target.family.predicted_means(leaf.summary, leaf.fixed))
     return max(total, 0.0) / _weight(by_rule)
 
 

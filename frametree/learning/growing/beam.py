@@ -6,7 +6,7 @@ splits in turn. All that has been grown is then pruned to the best subtree, so t
 rules goes to the side that makes most of it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -24,7 +24,7 @@ from frametree.learning.nodes import CountedNodes, children_of
 from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
 from frametree.learning.splitting.alternatives import runners_up
-from frametree.learning.splitting.search import SplitCandidate, SplitSearch
+from frametree.learning.splitting.search import SplitSearch
 
 
 @dataclass(frozen=True)

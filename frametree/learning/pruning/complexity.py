@@ -5,7 +5,7 @@ that its subtree saves for each leaf that it adds, and *alpha* is the price of a
 """
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +44,14 @@ class PruningPath:
         """An alpha for each tree on the path, in the geometric middle of its span."""
         alphas = np.unique(np.maximum(self.alphas, 0.0))
         return np.append(np.sqrt(alphas[:-1] * alphas[1:]), alphas[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class TestedPath:
+    """Of a tree that was grown without one fold."""
+
+    path: PruningPath
+    losses: np.ndarray  # What it would cost, in that fold, to end the tree at each node.
 
 
 def pruning_path(tree: Tree, criterion: str, cost: str) -> PruningPath:
@@ -85,6 +93,20 @@ def pruning_path(tree: Tree, criterion: str, cost: str) -> PruningPath:
         alphas.append(alpha)
         costs.append(as_subtree[0])
     return PruningPath(tree, criterion, np.array(alphas), np.array(costs), ends_at)
+
+
+def best_alpha(path: PruningPath, folds: Iterable[TestedPath]) -> float:
+    """The alpha of the smallest tree on the `path` that does as well as the best in the `folds`."""
+    if len(path.tree.nodes) == 1:
+        return 0.0
+    alphas = path.candidates()
+    # The last tree is the root alone, however strong a fold's own first split may be.
+    tried = np.append(alphas[:-1], np.finfo(float).max)
+    # Against the root's loss, so that a fold's own mix of classes adds no spread.
+    losses = [
+        fold.path.total_at(tried, fold.losses) / fold.losses[0] for fold in folds if fold.losses[0]
+    ]
+    return float(alphas[within_one_standard_error(losses)]) if len(losses) > 1 else 0.0
 
 
 def within_one_standard_error(losses: Sequence[np.ndarray]) -> int:
