@@ -95,7 +95,7 @@ class SumLayout(ABC):
         return sums[self.powers.index(self._as_summed(power))]
 
     def stats(self, sums: np.ndarray) -> np.ndarray:
-        stats = np.empty((self.stat_count, *sums.shape[2:]))
+        stats = np.empty((self.stat_count, *sums.shape[2:]), sums.dtype)
         np.add.reduce(sums[ROWS], axis=0, out=stats[ROWS, ...])
         stats[self.target_stats] = self.sum_of(sums, self.target_power)
         if self.weighted:

@@ -115,6 +115,8 @@ def sums_by_filled_bin(
         carried = classes.astype(np.intp).take(carried)
     carried *= len(filled)
     places += carried
+    if only_counts:  # They stay whole numbers, which are the quickest to add up along a column.
+        return filled, np.bincount(places, minlength=width * len(filled)).reshape(1, width, -1)
     sums = [np.bincount(places, term, width * len(filled)) for term in terms]
     return filled, np.array(sums, float).reshape(len(terms), width, len(filled))
 
