@@ -132,12 +132,14 @@ def _squared_scores(layout: SumLayout, sides: Sides, classes: slice) -> np.ndarr
     # of the excess could explain it.
     imbalance = 1 - 2 * share
     along = one_way_jump * imbalance * np.sign(excess)
-    jump = np.sqrt(np.maximum(along, 0) ** 2 + two_way_square * imbalance**2)
     reach_of_a_unit = np.abs(excess) / variance
     # Against the jumps the tail is lighter than a normal one. This is the first term of Bennett's
     # factor there, which understates that for counts and for amounts alike.
     lighter = 1 + np.clip(-along * reach_of_a_unit, 0, 1) / 3
-    return excess**2 / variance * _bennett_factor(jump * reach_of_a_unit) * lighter
+    scores = excess**2 / variance * _bennett_factor(along * reach_of_a_unit) * lighter
+    if two_way_square.any():
+        scores *= _two_way_factor(np.sqrt(two_way_square) * np.abs(imbalance) * reach_of_a_unit)
+    return scores
 
 
 def _bennett_factor(reach: np.ndarray) -> np.ndarray:
@@ -148,3 +150,13 @@ def _bennett_factor(reach: np.ndarray) -> np.ndarray:
     """
     reach = np.maximum(reach, _LEAST_REACH)
     return 2 * ((1 + reach) * np.log1p(reach) - reach) / reach**2
+
+
+def _two_way_factor(reach: np.ndarray) -> np.ndarray:
+    """As `_bennett_factor`, for jumps that go up as often as down, and so partly cancel.
+
+    Their cumulant function has cosh(t) - 1 in place of exp(t) - 1 - t, so that Chernoff's bound
+    gives h(u) = u asinh(u) - sqrt(1 + u**2) + 1.
+    """
+    reach = np.maximum(reach, _LEAST_REACH)
+    return 2 * (np.arcsinh(reach) / reach - 1 / (1 + np.hypot(1, reach)))

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from frametree import FrameTreeClassifier, FrameTreeError, FrameTreeRegressor
+from frametree.learning.fitting import Learner
 from tests.learning import oracle
 from tests.tables import classes, numbers, quietly, splits
 
@@ -167,6 +168,34 @@ def test_the_comparison_shows_that_every_method_helps(kind, table):
     assert unpruned["method"] == "no pruning"
     assert unpruned["rules"] > others["rules"].max()
     assert unpruned["skill"] < others["skill"].median()
+
+
+def test_no_tree_that_chooses_a_folds_alpha_has_seen_that_fold(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2_000, 4))
+    y = 2.0 * (X[:, 0] > 0) + (X[:, 1] > 0) + rng.normal(size=len(X)) / 2
+    places = np.linspace(0.001, 0.999, 500)
+    grown_on, tested_on = {}, []
+    grow, test = Learner.before_complexity, Learner.tested
+
+    def noting_growth(learner, subset):
+        fit = grow(learner, subset)
+        grown_on[id(fit.tree)] = subset.holds(places)
+        return fit
+
+    def noting_test(learner, tree, fold, folds):
+        tested_on.append((grown_on.get(id(tree)), fold.holds(places)))
+        return test(learner, tree, fold, folds)
+
+    monkeypatch.setattr(Learner, "before_complexity", noting_growth)
+    monkeypatch.setattr(Learner, "tested", noting_test)
+    found = FrameTreeRegressor.cart(min_samples_leaf=20).curve(X, y, "ccp_alpha", ["cv"])
+    assert found.to_frame()["rules"].item() == 4
+    assert (len(grown_on), len(tested_on)) == (15, 25)
+    for outer in range(5):
+        *inner, (_, outer_fold) = tested_on[5 * outer : 5 * outer + 5]
+        for training, fold in inner:
+            assert (training.astype(int) + fold + outer_fold == 1).all()
 
 
 def test_diagnostics_of_one_rule_print_and_leave_the_tree_alone():

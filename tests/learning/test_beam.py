@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from frametree import FrameTreeClassifier, FrameTreeRegressor, SqlTable
+from frametree.counting.nodes import NodeCounter
 from frametree.learning.growing import beam
 from tests.tables import assert_figures_are_real, classes, numbers, quietly, splits
 
@@ -138,6 +139,24 @@ def test_every_source_and_order_gives_one_tree_within_the_scans_explained(criter
         assert tree.fit(table, "y", frequency="n").to_sql("duckdb", "rule") == expected
         scans = len(table.queries)
         assert scans <= tree.explain(table, "y", frequency="n").scans
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"search": "beam"},
+        {"search": "beam", "max_leaf_nodes": 7},
+        {"search": "beam", "max_leaf_nodes": 5, "max_features": 2},
+        {"lookahead": True, "significance": 0.5},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("kind", "table"), KINDS)
+def test_rollouts_side_by_side_give_the_tree_of_one_at_a_time(kind, table, options, monkeypatch):
+    frame = table(2, 1_500)
+    together = splits(kind(**options).fit(frame, "y"))
+    monkeypatch.setattr(NodeCounter, "copies_at_once", lambda *_: 1)
+    assert splits(kind(**options).fit(frame, "y")) == together
 
 
 def test_a_draft_grows_by_beam_search_too():

@@ -10,6 +10,7 @@ from scipy import stats
 from frametree import FrameTreeClassifier, FrameTreeRegressor
 from frametree.learning.splitting.categories import prior_weights
 from frametree.learning.splitting.significance import benjamini_hochberg, distinct_cuts, log_sets
+from frametree.targets import chi_square
 from tests.tables import quietly
 
 
@@ -126,3 +127,14 @@ def test_thin_categories_are_pulled_towards_their_node():
     frame = from_counts(list(counts.values()))
     frame = frame.with_columns(x=pl.Series(list(counts)).gather(frame["x"]))
     assert candidates(frame)["split"].item().startswith("x is risky")
+
+
+@pytest.mark.parametrize("reach", [0.01, 0.5, 3.0, 40.0])
+@pytest.mark.parametrize(
+    ("factor", "jumps"), [(chi_square._bennett_factor, [1]), (chi_square._two_way_factor, [1, -1])]
+)
+def test_the_factors_for_heavy_tails_are_chernoffs_bound(factor, jumps, reach):
+    tilts = np.linspace(0, 6, 600_001)
+    cumulants = np.mean([np.expm1(jump * tilts) - jump * tilts for jump in jumps], axis=0)
+    exponent = (tilts * reach - cumulants).max()
+    assert factor(np.array(reach)) == pytest.approx(exponent / (reach**2 / 2), rel=1e-5)
