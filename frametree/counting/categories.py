@@ -78,7 +78,7 @@ def _order(column: Column, values: pl.Series, plan: Plan) -> list[Level] | None:
     """Every category in its order, or None if they have none."""
     given = plan.ordered.get(column.name, SORTED)
     if not column.ordered:
-        is_open = column.name not in plan.categorical and not plan.trained(column.name)
+        is_open = column.name not in plan.categorical and not column.levels
         if not is_open or column.kind is not Kind.TEXT or len(values) > MOST_LEVELS:
             return None
         bands = band_order(values.to_list())

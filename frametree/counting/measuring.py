@@ -145,7 +145,7 @@ class _Reading:
         return Measurement(
             by_rule={rule: known[rule,] for rule in rules},
             missing={column.name: int(missing[at]) for at, column in enumerate(watched)},
-            unnamed={c.name: int(unnamed[at]) for at, c in enumerate(watched) if c.categorical},
+            unnamed={c.name: int(unnamed[at]) for at, c in enumerate(watched) if c.has_names},
             unknown={rule: unknown[rule,] for rule in rules},
         )
 

@@ -76,7 +76,10 @@ class Plan:
         name = found.name
         if trained := self.trained(name):
             check_same_kind(trained, found)
-            return trained if trained.categorical else found
+            if not trained.categorical:
+                return found
+            # A saved tree keeps no categories of an untested column, and so no order.
+            return trained if trained.levels else replace(trained, ordered=name in self.ordered)
         is_listed = name in self.categorical or name in self.declared or name in self.ordered
         if name in self.cuts and (found.categorical or is_listed):
             raise ParameterError(

@@ -20,6 +20,8 @@ from frametree.tree.splits import InSet
 # What libraries, exports and people call a row's number, once words are joined by "_".
 _ROW_NUMBER_NAME: Final = re.compile(
     r"(.*_)?(id|uid|pk)|id_.*|(.*_)?row_?(names?|id|no|nr|num|number|index)?"
+    r"|(.*_)?(user|cust|customer|client|member|account|acct|loan|case|order|policy|record|serial)"
+    r"_?(id|no|nr|num|number|key)"
     r"|index|idx|level_0|index_level_0|unnamed_\d+|obs|"
 )
 _FEWEST_NUMBERED_ROWS: Final = 10  # In fewer, any column's values may all differ by chance.

@@ -32,8 +32,10 @@ _WITH_A_UNIT: Final = re.compile(r"(?!0\d)[-+]?\d[\d,.]*\s*(?P<unit>[^\W\d][^\d]
 # In a band, such as "$10k-$20k". A minus that follows a number or a unit joins two numbers.
 _NUMBER: Final = re.compile(
     r"(?P<minus>(?:^|(?<=[(\[,<>=≤≥])|(?<=to )|(?<=[,<>=≤≥] ))-)?[$€£¥₹]?"
-    r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\binf\b)(?P<thousands>k\b)?"
+    r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\binf\b)"
+    r"(?P<multiple>k\b|m{1,2}\b|bn?\b)?"
 )
+_MULTIPLES: Final = {None: 1.0, "k": 1e3, "m": 1e6, "mm": 1e6, "b": 1e9, "bn": 1e9}
 _BELOW: Final = re.compile(r"[<≤]=?|\b(?:under|below|up to|(?:less|fewer)(?: than)?|younger)\b")
 _ABOVE: Final = re.compile(
     r"[>≥]=?|\+|\b(?:over|above|at least|(?:more|greater)(?: than)?|older|plus|up)\b"
@@ -55,10 +57,13 @@ def _band(text: str) -> _Band | None:
     numbers = [_value(number) for number in found]
     rest = _NUMBER.sub(" ", text)
     unit = _FILLER.sub("", _ABOVE.sub(" ", _BELOW.sub(" ", rest)))
+    if not unit and any(number["multiple"] not in (None, "k") for number in found):
+        unit = "m"  # Beside another unit, such as years, it does not stand for millions.
     if len(numbers) == 2:
         low, high = numbers
-        if found[1]["thousands"] and not found[0]["thousands"] and low * 1_000 <= high:
-            low *= 1_000  # "10-20k".
+        multiple = _MULTIPLES[found[1]["multiple"]]
+        if not found[0]["multiple"] and low * multiple <= high:
+            low *= multiple  # "10-20k".
         return _Band(low, high, unit) if low <= high else None
     if len(numbers) != 1:
         return None
@@ -69,7 +74,7 @@ def _band(text: str) -> _Band | None:
 
 def _value(number: re.Match[str]) -> float:
     value = float(number["digits"].replace(",", ""))
-    value *= 1_000 if number["thousands"] else 1
+    value *= _MULTIPLES[number["multiple"]]
     return -value if number["minus"] else value
 
 

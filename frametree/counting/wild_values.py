@@ -17,8 +17,8 @@ import numpy as np
 
 from frametree.counting.role_checks import RoleFacts
 
-# "A few" is one row in a thousand. A small table may have three, if they are under 5% of it.
-_ROWS_FOR_ONE_WILD: Final = 1_000
+# "A few" is one row in 200, too few for a rule. A small table may have three, if under 5% of it.
+_ROWS_FOR_ONE_WILD: Final = 200
 _FEWEST_WILD: Final = 3
 _FEWEST_ROWS_FOR_ONE_WILD: Final = 20
 _MOST_WILD: Final = 1_000  # It bounds what a database sends back.

@@ -19,8 +19,15 @@ from frametree.reports.workbook.review import read_review
 from frametree.reports.workbook.taking import with_reviews
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
-from frametree.tree.overrides import with_inherited_action, with_override, without_override
+from frametree.tree.overrides import (
+    actions_set_by_hand,
+    with_inherited_action,
+    with_override,
+    without_override,
+)
 from frametree.tree.policy.actions import with_action
+from frametree.tree.policy.undecided import following_predictions
+from frametree.tree.words.phrases import label_text
 
 E = TypeVar("E", bound=FittedTree)
 
@@ -38,6 +45,14 @@ class Draft(Generic[E]):
         self._is_new = is_new
         self._tree = estimator._tree()
         self._last_rule = max(self._tree.leaves)
+
+    @property
+    def _tree(self) -> Tree:
+        return self._edited
+
+    @_tree.setter
+    def _tree(self, tree: Tree) -> None:
+        self._edited = following_predictions(tree)
 
     def set_prediction(self, rule: int, label: Label | None) -> Self:
         """Override what a rule predicts. Its rates stay the observed ones.
@@ -221,7 +236,13 @@ class Draft(Generic[E]):
         if not self._is_new:
             return self._tree
         # There is no earlier tree for the notes to tell this one from.
-        return replace(self._tree, edits=tuple(edit for edit in self._tree.edits if not edit.rule))
+        # But only its note shows that a class was given to a rule as its action.
+        classes = set(map(label_text, self._tree.target.classes))
+        noted = {
+            rule for rule, action in actions_set_by_hand(self._tree).items() if action in classes
+        }
+        edits = (edit for edit in self._tree.edits if not edit.rule or edit.rule in noted)
+        return replace(self._tree, edits=tuple(edits))
 
     def __repr__(self) -> str:
         return f"A draft:\n{outline_text(outline(View(self._finished_tree())))}"

@@ -15,6 +15,7 @@ from frametree.estimators.inputs import Labelled, later_rows
 from frametree.learning.criteria import importances
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
+from frametree.tree.policy.undecided import following_predictions
 from frametree.tree.privacy import tested_by_value, without_untested_values
 
 
@@ -93,7 +94,7 @@ class FittedTree(BaseEstimator):
     def _with_tree(self, tree: Tree) -> Self:
         """A new estimator, fitted as this one was, that holds another tree."""
         twin = type(self)(**copy.deepcopy(self.get_params()))
-        return twin._adopt(replace(self._fitted(), tree=tree))
+        return twin._adopt(replace(self._fitted(), tree=following_predictions(tree)))
 
     def _fitted(self) -> Model:
         if "_model" not in vars(self):

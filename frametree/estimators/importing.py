@@ -1,5 +1,6 @@
 """An estimator for a tree that scikit-learn fitted."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Final, Unpack
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from frametree.counting.measuring import measure
 from frametree.counting.opening import is_in_memory
-from frametree.errors import ColumnError, ColumnTypeError
+from frametree.errors import ColumnError, ColumnTypeError, warn
 from frametree.estimators.classifier import FrameTreeClassifier
 from frametree.estimators.fitted import Model
 from frametree.estimators.inputs import Labelled, RoleArguments, labelled
@@ -17,7 +18,7 @@ from frametree.frames.columns import Kind
 from frametree.frames.tables import Table, as_table
 from frametree.frames.values import describe_cells
 from frametree.learning.editing.recounting import keeping, with_figures
-from frametree.learning.importing.features import Feature, traced
+from frametree.learning.importing.features import Feature, Reading, traced
 from frametree.learning.importing.pipelines import (
     model_input,
     steps_and_tree,
@@ -99,11 +100,11 @@ def from_sklearn(
     classes = tuple(fitted.classes_.tolist()) if hasattr(fitted, "classes_") else ()
     tree = Tree(
         tuple(restater.columns.get(column.name, column) for column in described),
-        rows.remembered(Target(rows.roles.target, classes)),
+        rows.remembered(Target(rows.roles.target, classes, poisson=fitted.criterion == "poisson")),
         tuple(restater.nodes()),
     )
     _check_same_leaves(tree, table, fitted.apply(matrix))
-    return _estimator(fitted, tree, rows)
+    return _estimator(fitted, tree, rows, _directions(fitted, features))
 
 
 def _input_names(first: Any, rows: Labelled) -> list[str]:
@@ -129,12 +130,31 @@ def _check_same_leaves(tree: Tree, table: Table, expected: np.ndarray) -> None:
         )
 
 
-def _estimator(fitted: Any, tree: Tree, rows: Labelled) -> FrameTreeClassifier | FrameTreeRegressor:
+def _directions(fitted: Any, features: Sequence[Feature]) -> dict[str, int]:
+    """The model's monotonic constraints, by raw column."""
+    if fitted.monotonic_cst is None:
+        return {}
+    directions = {}
+    for feature, direction in zip(features, fitted.monotonic_cst, strict=True):
+        if direction and feature.reading is Reading.SIZE:
+            directions[feature.column] = int(direction * np.sign(feature.slope))
+        elif direction:
+            warn(
+                f"The monotonic constraint on {feature.column!r} is on an encoded form of it, so "
+                "it does not carry over. The rules keep to it, but a later grow() may not."
+            )
+    return directions
+
+
+def _estimator(
+    fitted: Any, tree: Tree, rows: Labelled, directions: Mapping[str, int]
+) -> FrameTreeClassifier | FrameTreeRegressor:
     """For a tree whose summaries are still scikit-learn's."""
     classes = tree.target.classes
     given = {name: getattr(fitted, name) for name in _CARRIED_OVER}
     codes = [c.name for c in tree.columns if c.categorical and c.kind is not Kind.TEXT]
     given["categorical_features"] = codes or None
+    given["monotonic_cst"] = directions or None
     estimator: FrameTreeClassifier | FrameTreeRegressor
     if classes:
         weights = fitted.class_weight
@@ -142,7 +162,9 @@ def _estimator(fitted: Any, tree: Tree, rows: Labelled) -> FrameTreeClassifier |
             **given, criterion=fitted.criterion, class_weight=weights
         )
     else:
-        estimator = FrameTreeRegressor.cart(**given)
+        estimator = FrameTreeRegressor.cart(
+            **given, criterion="poisson" if tree.target.poisson else "squared_error"
+        )
     parameters = estimator._checked()
 
     def prediction(index: int) -> Label:

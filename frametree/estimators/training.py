@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
 from frametree.counting.source import CountSource, Survey, changed_between_scans, with_collations
-from frametree.errors import ColumnError, ParameterError, warn
+from frametree.errors import ColumnError, ParameterError, listing, warn
 from frametree.estimators.fitted import FittedTree, Model
 from frametree.estimators.inputs import (
     Labelled,
@@ -298,6 +298,16 @@ def _finished(tree: Tree, rows: Labelled, numbered: bool = True) -> Tree:
     return tree.numbered() if numbered else tree
 
 
+def _about_rare_categories(tree: Tree) -> str:
+    rows = tree.nodes[0].summary.rows
+    if not (names := [column.name for column in tree.columns if column.rare_rows > rows / 2]):
+        return ""
+    return (
+        f" Most rows of {listing(names)} are in categories too rare to name in a rule. If those "
+        "matter, group them into larger ones."
+    )
+
+
 def _warn_of_surprises(fit: Fit, parameters: Mapping[str, Any]) -> None:
     tree = fit.tree
     leaf_rows = fit.limits.leaf_rows
@@ -306,6 +316,7 @@ def _warn_of_surprises(fit: Fit, parameters: Mapping[str, Any]) -> None:
         warn(
             f"The tree has one rule, stopped by {stop.limit}: {REASONS[stop.limit]}. "
             "See stop_reasons() and candidates(data)."
+            + _about_rare_categories(tree)
             + (_IF_WEIGHTS_ARE_COUNTS if tree.target.weighted else "")
         )
     if tree.target.classes and isinstance(leaf, float) and leaf_rows > fit.class_rows.min():

@@ -40,6 +40,8 @@ class Kind(StrEnum):
 
 
 NUMBERS: Final = frozenset({Kind.FLOAT, Kind.INTEGER, Kind.DECIMAL})
+_FEW_NUMBERS: Final = 5  # A column with more values than this is a quantity, not a code.
+_LARGEST_CODE: Final = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,20 @@ class Column:
     @property
     def type_name(self) -> str:
         return "datetime with a time zone" if self.zoned else str(self.kind)
+
+    @property
+    def codes(self) -> tuple[int, ...]:
+        """Its numbers, if they were few, small and whole. Others are amounts, however few."""
+        unit = 10**self.scale
+        are_codes = len(self.values) <= _FEW_NUMBERS and all(
+            value % unit == 0 and abs(value) < _LARGEST_CODE * unit for value in self.values
+        )
+        return tuple(int(value // unit) for value in self.values) if are_codes else ()
+
+    @property
+    def has_names(self) -> bool:
+        """Whether rules name its values, so that a new one is worth noticing."""
+        return self.categorical or bool(self.codes)
 
 
 def describe_dtype(name: str, dtype: pl.DataType) -> Column:

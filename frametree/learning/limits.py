@@ -20,6 +20,7 @@ from frametree.tree.model import MAX_DEPTH
 _AUTO_LEAF: Final = 0.01  # A smaller segment is seldom worth a rule of its own.
 _SHARE_OF_EXPLAINED: Final = 0.02  # Adding less than this to the rest is not worth a rule.
 _SMALLEST_CLASS: Final = 5  # Rows. The limits do not bend for a class that no rule could find.
+_ROUNDED: Final = 1 - 1e-9  # A gain that is right at its floor may come out just below it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,12 @@ class Limits:
         if gain < self.impurity_decrease * self.root_weight:
             return "min_impurity_decrease"
         return None
+
+    def meets_given_floors(self, gain: float, gain_within: float) -> bool:
+        """The floors on gain that were given as numbers, and not the automatic one."""
+        decrease = self.settings.min_impurity_decrease
+        least = 0.0 if isinstance(decrease, str) else decrease * self.root_weight
+        return gain >= least * _ROUNDED and gain_within >= self.settings.min_gain * _ROUNDED
 
     def relaxed_in_turn(self) -> Iterator[tuple[str, "Limits"]]:
         """Each limit on cuts that is set, with what is left without it and those before it."""

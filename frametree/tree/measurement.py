@@ -17,7 +17,7 @@ class Measurement:
     by_rule: Mapping[int, Summary]
     # Rows by column name: for each used column, and for each used categorical column.
     missing: Mapping[str, int]
-    unnamed: Mapping[str, int]  # Values outside the column's `levels`.
+    unnamed: Mapping[str, int]  # Values outside the column's `levels` or `codes`.
     # By rule, the rows whose outcome is not known yet, if such rows were allowed. They are not in
     # `by_rule`, and their `means` are empty.
     unknown: Mapping[int, Summary] = field(default_factory=dict)

@@ -80,6 +80,8 @@ class Tree:
     actions: tuple[str, ...] = ()  # Strictest first. If there are any, every rule has one.
     positive: Label | None = None  # The class by whose rate the actions were given.
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    # Before any `decide`, a rule that was given no action has its predicted class as one.
+    classes_as_actions: bool = False
 
     @cached_property
     def ends(self) -> tuple[int, ...]:

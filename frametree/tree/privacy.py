@@ -31,7 +31,7 @@ def without_untested_values(tree: Tree) -> Tree:
 def _bare(column: Column, rows: int) -> Column:
     if column.levels:  # Every value is now one that has no name.
         column = replace(column, rare_rows=max(rows - column.missing_rows, 0))
-    return replace(column, levels=(), ordered=False, values=())
+    return replace(column, levels=(), values=())
 
 
 def _withholding(node: Node, tested: set[str]) -> Node:

@@ -28,6 +28,7 @@ def fences_of(values):
         ["<$5,000", "$5,000 - $19,999", "$20,000-$99,999", "$100,000 or more"],
         ["0-5k", "5-10k", "10k-100k", ">100k"],
         ["(-inf, -5.0]", "(-5.0, 0.0]", "(0.0, 2.5]", "(2.5, 10.0]", "(10.0, inf]"],
+        ["<$10k", "$10k-$100k", "$100k-$1M", "1-5M", "$5M-$1bn", "$1bn+"],
         ["0", "1", "2", "3+"],
         ["1–9", "10–49", "50–249", "≥250"],
     ],
@@ -115,11 +116,18 @@ def sorted_by_target(name):
     return pl.DataFrame({name: np.arange(300) * 3 + 1, "x": x, "y": y})
 
 
+def test_months_beside_years_are_not_taken_for_millions():
+    assert band_order(["3m-6m", "6m-12m", "1y-2y"]) is None
+
+
 def used_by(tree):
     return [column.name for column in tree._tree().used_columns]
 
 
-@pytest.mark.parametrize("name", ["id", "flight_id", "rownames", "Unnamed: 0", "PassengerId", "ID"])
+@pytest.mark.parametrize(
+    "name",
+    ["id", "flight_id", "rownames", "Unnamed: 0", "PassengerId", "ID", "userid", "loan_number"],
+)
 def test_a_row_number_is_left_out_unless_it_is_named(name):
     frame = sorted_by_target(name)
     with pytest.warns(FrameTreeWarning, match=f"{name!r} numbers the rows.*features="):

@@ -1,6 +1,7 @@
 """Building a tree by hand, letting the learner go on, and renewing its figures."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -167,3 +168,56 @@ def test_refit_keeps_the_prediction_of_a_rule_that_no_row_meets():
         renewed = tree.refit(older)
     assert by_rule(renewed, "prediction")[1] == by_rule(tree, "prediction")[1]
     assert by_rule(renewed, "prediction")[2] == pytest.approx(older["y"].mean())
+
+
+BANDS = ["600-649", "650-699", "700-749", "750-799"]
+
+
+def saved_and_loaded(estimator, tmp_path):
+    estimator.save(tmp_path / "tree.json")
+    return frametree.load(tmp_path / "tree.json")
+
+
+@pytest.mark.parametrize("as_pandas", [False, True])
+def test_a_loaded_tree_finds_the_order_of_an_untested_column_in_the_rows(as_pandas, tmp_path):
+    names = ["low", "mid", "high", "top"] if as_pandas else BANDS
+    frame = pl.DataFrame({"x": range(400), "band": names * 100}).with_columns(y=pl.col("x") > 199)
+    if as_pandas:
+        frame = frame.to_pandas().astype({"band": pd.CategoricalDtype(names, ordered=True)})
+    loaded = saved_and_loaded(FrameTreeClassifier().fit(frame, "y"), tmp_path)
+    edited = loaded.edit(frame).split(1, "band", at=names[1]).finish()
+    assert by_rule(edited, "rows")[1] == 100
+
+
+def test_an_order_that_was_not_saved_is_not_guessed(tmp_path):
+    names = ["low", "mid", "high", "top"]
+    frame = pl.DataFrame({"x": range(400), "band": names * 100}).with_columns(y=pl.col("x") > 199)
+    loaded = saved_and_loaded(
+        FrameTreeClassifier(ordered={"band": names}).fit(frame, "y"), tmp_path
+    )
+    with pytest.raises(FrameTreeError, match="order of 'band' was not saved"):
+        loaded.edit(frame).split(1, "band", at="mid")
+    assert by_rule(loaded.edit(frame).split(1, "band", at=names[:2]).finish(), "rows")[1] == 100
+
+
+TYPES = [pl.Int64, pl.Float64, pl.Decimal(10, 2)]
+
+
+@pytest.mark.parametrize("later", TYPES, ids=str)
+@pytest.mark.parametrize("trained", TYPES, ids=str)
+@pytest.mark.parametrize("first", ["age", "region"])
+def test_a_tree_grows_on_rows_whose_numbers_have_another_type(first, trained, later):
+    old, new = (FRAME.cast({"age": dtype}) for dtype in (trained, later))
+    start = draft(old).split(1, first, {"age": 45, "region": "east"}[first]).finish()
+    grown = start.edit(new).grow().finish()
+    expected = start.edit(old).grow().finish().apply(old)
+    assert [split.column for split in splits(grown) if split].count("age") > 1
+    assert_figures_are_real(grown, new)
+    assert grown.apply(old).tolist() == grown.apply(new).tolist() == expected.tolist()
+
+
+def test_new_thresholds_keep_the_fractions_of_newer_rows():
+    old = pl.DataFrame({"x": np.arange(1_000) % 10}).with_columns(y=pl.col("x") > 4)
+    new = pl.DataFrame({"x": np.arange(1_000) % 100 / 10}).with_columns(y=pl.col("x") > 7.25)
+    grown = draft(old).split(1, "x", 4).finish().edit(new).grow().finish()
+    assert (grown.predict_proba(new)[:, 1] == new["y"].to_numpy()).all()

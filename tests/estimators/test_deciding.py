@@ -196,10 +196,73 @@ def test_without_decide_the_other_rules_keep_their_predictions(tree):
     assert initials(tree.edit(LOANS).set_action(3, "Refer").finish()) == "bbRgg"
 
 
+def score_named(report, name):
+    (line,) = [line for line in str(report).splitlines() if line.startswith(f"{name}  ")]
+    return [word for word in line.split() if word.endswith("%")]
+
+
+@pytest.mark.parametrize("order", [(1, 2), (2, 1)])
+def test_a_policy_written_by_hand_flags_only_its_strict_action(order):
+    draft = FrameTreeClassifier().draft(LOANS, "status").split(1, "segment", at=["a", "b"])
+    for rule in order:
+        draft.set_action(rule, {1: "Decline", 2: "Approve"}[rule])
+    built = draft.finish()
+    assert built._tree().actions == ("Decline", "Approve")
+    assert score_named(built.drift(LOANS), "Flagged")[0] == "20.0%"
+
+
+def test_without_decide_a_rule_that_was_given_no_action_follows_its_prediction(tree):
+    draft = FrameTreeClassifier().draft(LOANS, "status").split(1, "segment", at=["new"])
+    scored = draft.set_action(1, "Decline").grow().finish().predict_frame(LOANS)
+    assert scored["action"].equals(scored["prediction"], check_names=False)
+    assert scored["action"].n_unique() == 2
+
+    edited = tree.edit(LOANS).set_action(3, "Refer").set_action(4, "bad").set_prediction(1, "good")
+    assert initials(edited.finish()) == "gbRbg"
+    assert initials(edited.finish().refit(LOANS.with_columns(status=pl.lit("bad")))) == "gbRbb"
+
+
+def test_actions_that_decide_named_like_the_classes_do_not_follow_predictions(tree):
+    assert initials(tree.decide({"bad": 0.1}, "good").refit(LOANS)) == "bbbbg"
+
+
+def test_a_class_given_as_an_action_holds_in_a_tree_built_by_hand():
+    draft = FrameTreeClassifier().draft(LOANS, "status").split(1, "segment", at=["e"])
+    assert initials(draft.set_action(1, "bad").finish()) == "ggggb"
+
+
+def test_classes_that_stand_in_for_actions_are_shown_by_their_labels(tree, tmp_path):
+    worded = tree.with_wording(labels={"status": {"bad": "defaulted", "good": "repaid"}})
+    edited = worded.edit(LOANS).set_action(3, "Refer").set_action(4, "bad").finish()
+    assert "defaulted" in str(edited.policy()) and "bad" not in str(edited.policy())
+    assert initials(edited) == "bbRbg"
+    edited.rules().to_excel(tmp_path / "rules.xlsx")
+    assert edited.edit(LOANS).read_review(tmp_path / "rules.xlsx").changes().rows_changed == 0
+
+
+def test_one_policy_scores_alike_by_whichever_class_it_was_decided(tree):
+    old = tree.decide({"Decline": 0.5}, "Approve")
+    new = tree.decide({"Approve": 0.5}, "Decline", positive="good")
+    assert score_named(old.compare(new, LOANS), "Flagged")[:2] == ["20.0%", "20.0%"]
+
+
+def test_an_old_workbook_does_not_bring_back_what_was_withdrawn(tree, decided, tmp_path):
+    path = tmp_path / "rules.xlsx"
+    overridden = tree.edit(LOANS).set_prediction(1, "good").finish()
+    by_hand = decided.edit(LOANS).set_action(1, "Approve").finish()
+    for exported, withdrawn in (
+        (overridden, overridden.edit(LOANS).set_prediction(1, None)),
+        (by_hand, by_hand.decide(LIMITS, "Approve").edit(LOANS)),
+    ):
+        exported.rules().to_excel(path)
+        with pytest.raises(ReviewError, match=r"rule 1 had the decision.*no longer has"):
+            withdrawn.read_review(path)
+
+
 def test_among_many_classes_the_commonest_is_the_mildest_action():
     tree = FrameTreeClassifier.cart().fit(LOANS, "segment").edit(LOANS).set_action(1, "Check")
     page = tree.finish().rules().to_html()
-    assert "Check or e under Decision" in page and 'id="effect"' not in page
+    assert "Check or segment = e under Decision" in page and 'id="effect"' not in page
 
 
 def reviewed(tree, path, cells, rows=LOANS):

@@ -243,3 +243,22 @@ def test_a_column_that_the_data_lacks_is_named():
     model = DecisionTreeRegressor(max_depth=2).fit(frame[NUMBERS], frame["y"])
     with pytest.raises(FrameTreeError, match="no column 'tenths'"):
         from_sklearn(model, frame.drop(columns="tenths"), "y")
+
+
+def test_monotonic_constraints_and_the_poisson_criterion_carry_over():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(500, 3)), columns=["up", "down", "free"])
+    y = rng.poisson(np.exp(X["up"] - X["down"]))
+    tree = DecisionTreeRegressor(criterion="poisson", max_depth=3, monotonic_cst=[1, -1, 0])
+    model = make_pipeline(StandardScaler(), tree).fit(X, y)
+    imported = from_sklearn(model, X, y)
+    assert (imported.monotonic_cst, imported.criterion) == ({"up": 1, "down": -1}, "poisson")
+    assert imported.predict(X) == pytest.approx(model.predict(X))
+
+
+def test_a_constraint_on_an_encoded_column_is_said_not_to_carry_over():
+    X = pd.DataFrame({"plan": ["a", "b"] * 50})
+    tree = DecisionTreeClassifier(monotonic_cst=[1])
+    model = make_pipeline(OrdinalEncoder(), tree).fit(X, X["plan"] == "b")
+    with pytest.warns(frametree.FrameTreeWarning, match="constraint on 'plan'"):
+        assert from_sklearn(model, X, (X["plan"] == "b").to_numpy()).monotonic_cst is None

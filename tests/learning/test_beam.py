@@ -185,3 +185,26 @@ def test_noise_does_not_hide_above_a_real_split(kind):
         y = rng.random(len(X)) < 0.25 + 0.25 * (X[:, 0] > 0)
         sizes.append(kind(search="beam", max_leaf_nodes=8).fit(X, y).get_n_leaves())
     assert sizes.count(2) >= 24
+
+
+def pair_below_a_decoy(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((2_000, 3))
+    signal = 0.5 * (X[:, 0] > 0.5) + 2.0 * ((X[:, 1] > 0.5) ^ (X[:, 2] > 0.5))
+    return X, signal + rng.normal(size=len(X)) / 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("limits", "least_r2"), [({"max_leaf_nodes": 4}, 0.92), ({"max_depth": 2}, 0.92), ({}, 0.98)]
+)
+def test_a_hidden_pair_is_found_with_both_its_thresholds(limits, least_r2, seed):
+    X, y = pair_below_a_decoy(seed)
+    assert FrameTreeRegressor(search="beam", **limits).fit(X, y).score(X, y) > least_r2
+
+
+@pytest.mark.parametrize("floor", [{"min_gain": 0.02}, {"min_impurity_decrease": 0.02}])
+def test_only_lookahead_lets_a_split_fall_below_a_given_floor(floor):
+    X, y = pair_below_a_decoy(0)
+    assert FrameTreeRegressor(search="beam", **floor).fit(X, y).get_n_leaves() == 2
+    assert FrameTreeRegressor(search="beam", lookahead=True, **floor).fit(X, y).score(X, y) > 0.9

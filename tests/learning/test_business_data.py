@@ -257,3 +257,48 @@ def test_repeats_among_a_few_rows_do_not_hide_a_flag():
     y = np.where(count > 0, (rng.random(50) < 0.5)[count], rng.random(rows) < 0.46 + 0.07 * flag)
     tree = FrameTreeClassifier().fit(pl.DataFrame({"count": count, "flag": flag}), y)
     assert splits(tree)[0].column == "flag"
+
+
+@pytest.mark.parametrize(("products", "rows"), [(40, 4_000), (1_000, 150_000)])
+@pytest.mark.parametrize("attributes", [1, 2])
+def test_a_products_own_price_does_not_make_its_rate_look_like_repeats(products, rows, attributes):
+    rng = np.random.default_rng(0)
+    product = rng.integers(0, products, rows)
+    frame = pl.DataFrame(rng.uniform(5, 500, (products, attributes)).round(2)[product])
+    frame = frame.with_columns(
+        product=pl.Series(product).cast(pl.String) + " p", y=rng.integers(0, 2, products)[product]
+    )
+    tree = FrameTreeClassifier().fit(frame, "y")
+    assert (tree.get_n_leaves(), tree.score(frame, "y")) == (2, 1)
+
+
+@pytest.mark.parametrize("with_names", [False, True])
+def test_many_categories_in_a_panel_are_still_taken_to_repeat(with_names):
+    split = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        customers = {
+            "age": rng.integers(20, 65, 500),
+            "state": rng.integers(0, 51, 500).astype(str),
+        }
+        if with_names:
+            customers |= {"name": [f"c {at}" for at in range(500)], "income": rng.random(500)}
+        frame = pl.concat([pl.DataFrame({**customers, "y": rng.integers(0, 2, 500)})] * 12)
+        split += quietly(FrameTreeClassifier(), frame, "y").get_n_leaves() > 1
+    assert split <= 4
+
+
+@pytest.mark.parametrize("placeholders", [1, 11, 50])
+def test_a_placeholder_in_some_targets_does_not_hide_the_segments(placeholders):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10_000, 3))
+    y = 100 + 10 * (X[:, 0] > 0) + 20 * (X[:, 1] > 0) + 5 * rng.normal(size=len(X))
+    y[:placeholders] = 99_999
+    assert FrameTreeRegressor().fit(X, y).get_n_leaves() == 4
+
+
+def test_one_rule_is_blamed_on_categories_that_are_too_rare_to_name():
+    codes = np.arange(3_000) // 3
+    frame = pl.DataFrame({"sku": [f"sku {code}" for code in codes], "y": codes % 2})
+    with pytest.warns(UserWarning, match="Most rows of 'sku' are in categories too rare"):
+        FrameTreeClassifier().fit(frame, "y")

@@ -38,3 +38,15 @@ def test_every_source_gives_the_figures_of_a_frame(home, credit, kind, target): 
     same(found.scores, expected.scores)
     if isinstance(elsewhere, SqlTable):
         assert sum("GROUP BY" in query for query in elsewhere.queries) == 2
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Decimal(10, 2)], ids=str)
+def test_a_new_code_is_noticed_and_no_longer_called_by_an_old_one(home, dtype):  # noqa: F811
+    old = pl.DataFrame({"term": [36, 60] * 200}).with_columns(y=pl.col("term") == 60)
+    tree = FrameTreeClassifier().fit(old, "y")
+    _, same = home.hold(old.cast({"term": dtype}))
+    _, new = home.hold(old.with_columns(pl.col("term").replace(60, 84).cast(dtype)))
+    assert tree.drift(same).ok and "term is 60" in str(tree.refit(same).rules())
+    assert not tree.drift(new).ok
+    assert tree.drift(new).columns["unseen_now"].item() == 200
+    assert "term > 50" in str(tree.refit(new).rules())

@@ -55,9 +55,13 @@ def tally(table: Table, request: TallyRequest) -> Tally:
     unnamed = np.zeros_like(missing)
     for at, column in enumerate(request.watched):
         read = Values.read(table.cells(column.name), column, column.levels)
-        missing[:, at] = counter.rows_where(read.is_missing(slice(None)))
+        is_missing = read.is_missing(slice(None))
+        missing[:, at] = counter.rows_where(is_missing)
         if column.categorical:
             unnamed[:, at] = counter.rows_where(read.array == len(column.levels))
+        elif column.codes:
+            is_named = [read.array == code * 10**read.found.scale for code in column.codes]
+            unnamed[:, at] = counter.rows_where(~np.any([is_missing, *is_named], axis=0))
 
     segments = []
     for at, ((has_outcome, label), *rules) in enumerate(key_values):

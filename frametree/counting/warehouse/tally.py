@@ -99,8 +99,10 @@ class TallyQuery:
     def _state(self, trained: Column) -> str:
         column = self._in_table(self.schema.read_as(trained.name, trained), trained)
         choices = [(column.is_missing, str(_MISSING))]
-        if not trained.categorical:
+        if not trained.has_names:
             return first_of(choices, "0")
+        if trained.codes:
+            choices.append((f"{column.number} IN ({', '.join(map(str, trained.codes))})", "0"))
         if named := [column.literal(level) for level in trained.levels if column.can_hold(level)]:
             choices.append((f"{column.value} IN ({', '.join(named)})", "0"))
         return first_of(choices, str(_UNNAMED))
@@ -123,7 +125,7 @@ class TallyQuery:
             found[f"total{at}"] = total(f"amount{at}")
         for at, column in enumerate(self.request.watched):
             found[f"missing{at}"] = total(only_if(f"state{at} = {_MISSING}", "1"))
-            if column.categorical:
+            if column.has_names:
                 found[f"unnamed{at}"] = total(only_if(f"state{at} = {_UNNAMED}", "1"))
         if roles.labels:
             new_label = only_if(f"outcome = {_NEW_CLASS}", roles.labels.value)

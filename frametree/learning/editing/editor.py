@@ -12,8 +12,8 @@ import numpy as np
 from frametree.counting.measuring import measure
 from frametree.counting.plan import Plan
 from frametree.counting.source import CountSource, Source, with_collations
-from frametree.errors import ColumnError, ParameterError, listing, suggestion
-from frametree.frames.columns import Column, restate_cut
+from frametree.errors import ParameterError, listing, suggestion
+from frametree.frames.columns import Column
 from frametree.learning.editing.branches import divided, unreachable_rules
 from frametree.learning.editing.continuing import (
     ContinuingLearner,
@@ -21,18 +21,31 @@ from frametree.learning.editing.continuing import (
     grown_branches,
     pruned_below,
 )
-from frametree.learning.editing.hand_splits import hand_cut, hand_split, warn_of_slips, with_levels
+from frametree.learning.editing.hand_splits import (
+    check_needs_no_order,
+    hand_cut,
+    hand_split,
+    warn_of_slips,
+    with_levels,
+)
 from frametree.learning.editing.recounting import (
     emptied_rules,
     keeping,
     standing_predictions,
     with_figures,
 )
+from frametree.learning.editing.retyping import (
+    in_finer_types,
+    in_types,
+    is_same_type,
+    restated,
+    restated_split,
+)
 from frametree.learning.inspecting import best_by_column, start_of
 from frametree.learning.sampled import WholeLimits
 from frametree.learning.settings import Settings
 from frametree.targets.summary import Summary
-from frametree.tree.model import MAX_DEPTH, EditKind, Tree
+from frametree.tree.model import MAX_DEPTH, EditKind, Node, Tree
 from frametree.tree.privacy import tested_by_value
 from frametree.tree.roles import Roles
 from frametree.tree.splits import InSet, IsMissing, Split, Threshold
@@ -86,6 +99,8 @@ class Editor:
         if tree.depths[index] >= MAX_DEPTH:
             raise ParameterError(f"Rule {rule} is {MAX_DEPTH:,} deep, which is the limit.")
         known = self._column(tree, name)
+        if (saved := tree.column_named.get(name)) and saved.ordered and not known.ordered:
+            check_needs_no_order(known, at)
         if at is None:
             column, split = self._best_split(_with_columns(tree, [known]), rule, known)
         else:
@@ -116,13 +131,11 @@ class Editor:
     def grown(self, tree: Tree, rules: Collection[int], first_new_rule: int) -> Tree:
         for rule in rules:
             tree.leaf_index(rule)
-        with self._prepared(tree, self.plan.features) as (source, searched):
-            tree = _as_surveyed(tree, _surveyed(source))
-            learner = ContinuingLearner(
-                source, tree.target, searched.settings, base=tree, rules=frozenset(rules)
-            )
-            subtrees, columns = learner.subtrees()
-        after = self.counted(continued(_as_surveyed(tree, columns), subtrees, first_new_rule))
+        subtrees, columns, searched = self._subtrees(tree, frozenset(rules))
+        tree = _as_surveyed(in_finer_types(tree, columns), columns)
+        found = {column.name: column for column in columns}
+        subtrees = {rule: restated(own, found, tree.column_named) for rule, own in subtrees.items()}
+        after = self.counted(continued(tree, subtrees, first_new_rule))
         if searched.sample_rows is not None:
             overall = after.nodes[0].summary
             limits = WholeLimits.of(self.settings, np.array(overall.class_rows or [overall.rows]))
@@ -132,6 +145,19 @@ class Editor:
         for rule in grown_branches(tree, after):
             del predictions[rule]
         return with_collations(self.rows, keeping(after, predictions))
+
+    def _subtrees(
+        self, tree: Tree, rules: frozenset[int]
+    ) -> tuple[dict[int, Sequence[Node]], Sequence[Column], SearchedRows]:
+        """What the learner grows below the rules, in the types that the rows have."""
+        with self._prepared(tree, self.plan.features) as (source, searched):
+            surveyed = _surveyed(source)
+            if all(is_same_type(tree.column_named[found.name], found) for found in surveyed):
+                base = _as_surveyed(tree, surveyed)
+                settings = searched.settings
+                learner = ContinuingLearner(source, tree.target, settings, base=base, rules=rules)
+                return *learner.subtrees(), searched
+        return self._subtrees(in_types(tree, surveyed), rules)
 
     @contextmanager
     def _prepared(
@@ -175,7 +201,7 @@ class Editor:
                 f"divide rule {rule}. Choose another column, or give a threshold with at=."
             )
         found = source.survey.bins[0].column
-        return with_levels(column, found.levels), _restated(choices[0].split, found, column)
+        return with_levels(column, found.levels), restated_split(choices[0].split, found, column)
 
     def _missing_go_left(self, tree: Tree, index: int, split: Split) -> bool:
         """They join the side that they resemble. With nothing to go by, they join the larger."""
@@ -199,25 +225,15 @@ def _surveyed(source: CountSource) -> list[Column]:
 
 
 def _as_surveyed(tree: Tree, columns: Sequence[Column]) -> Tree:
-    for found in columns:
-        trained = tree.column_named[found.name]
-        # Old and new thresholds on one column must be in one unit.
-        if not _is_same_type(trained, found):
-            raise ColumnError(
-                f"Column {trained.name!r} has another type or precision here than when the tree "
-                f"was fitted. Cast it back to that {trained.type_name} type before growing it."
-            )
     return _with_columns(tree, [_with_values(tree.column_named[c.name], c) for c in columns])
-
-
-def _is_same_type(one: Column, other: Column) -> bool:
-    return (one.kind, one.scale) == (other.kind, other.scale)
 
 
 def _with_values(trained: Column, found: Column) -> Column:
     """With the categories, or the few numbers, that these rows show."""
-    if not trained.values and _is_same_type(trained, found):
+    if not trained.values and is_same_type(trained, found):
         trained = replace(trained, values=found.values)
+    if not trained.levels:
+        trained = replace(trained, ordered=found.ordered)
     return with_levels(trained, found.levels)
 
 
@@ -225,10 +241,3 @@ def _with_columns(tree: Tree, columns: Sequence[Column]) -> Tree:
     """Each takes the place of the column of its name, or else comes last."""
     named = tree.column_named | {column.name: column for column in columns}
     return replace(tree, columns=tuple(named.values()))
-
-
-def _restated(split: Split, found: Column, trained: Column) -> Split:
-    """A split that was chosen on a column of another type than in training."""
-    if isinstance(split, Threshold):
-        return replace(split, cut=restate_cut(split.cut, found, trained))
-    return split

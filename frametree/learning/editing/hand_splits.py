@@ -16,7 +16,7 @@ _LARGEST_WHOLE: Final = 2**127  # The widest whole number that any table holds.
 
 def hand_split(column: Column, at: object, missing_left: bool) -> tuple[Column, Split]:
     """The split, and the column with any category that it is the first to name."""
-    is_several = isinstance(at, Iterable) and not isinstance(at, str)
+    is_several = _is_several(at)
     given = list(at) if isinstance(at, Iterable) and is_several else [at]
     if not given:
         if missing_left:
@@ -31,6 +31,19 @@ def hand_split(column: Column, at: object, missing_left: bool) -> tuple[Column, 
     if column.ordered and not is_several and levels[0] in column.levels:
         levels = list(column.levels[: column.levels.index(levels[0]) + 1])
     return with_levels(column, levels), InSet(column.name, frozenset(levels), missing_left)
+
+
+def _is_several(at: object) -> bool:
+    return isinstance(at, Iterable) and not isinstance(at, str)
+
+
+def check_needs_no_order(column: Column, at: object) -> None:
+    """For a column that had an order in training, which these rows do not give."""
+    if at is not None and not _is_several(at):
+        raise ParameterError(
+            f"The order of {column.name!r} was not saved, as no rule tested it, so the categories "
+            f"up to {at!r} are not known. List those that go left, as in at=[{at!r}]."
+        )
 
 
 def hand_cut(column: Column, at: object) -> Cut:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
+from frametree.frames.columns import Column
 from frametree.targets.summary import Label, Summary
 from frametree.tree.measurement import Measurement
 from frametree.tree.model import Tree
@@ -25,15 +26,17 @@ def with_figures(tree: Tree, seen: Measurement) -> Tree:
         if not summaries[index].rows:
             # A row may yet come to this node, and needs probabilities.
             summaries[index] = replace(summaries[index], means=summaries[parent].means)
-    columns = tuple(
-        replace(
-            column,
-            missing_rows=seen.missing.get(column.name, column.missing_rows),
-            rare_rows=seen.unnamed.get(column.name, column.rare_rows),
-        )
-        for column in tree.columns
-    )
+    columns = tuple(_as_seen(column, seen) for column in tree.columns)
     return replace(tree.with_summaries(summaries), columns=columns)
+
+
+def _as_seen(column: Column, seen: Measurement) -> Column:
+    column = replace(column, missing_rows=seen.missing.get(column.name, column.missing_rows))
+    unnamed = seen.unnamed.get(column.name, column.rare_rows)
+    if column.categorical:
+        return replace(column, rare_rows=unnamed)
+    # Once its rows hold other numbers too, a rule is worded by its thresholds.
+    return replace(column, values=()) if unnamed else column
 
 
 def has_same_figures(one: Tree, other: Tree) -> bool:

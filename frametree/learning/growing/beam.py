@@ -6,7 +6,7 @@ splits in turn. All that has been grown is then pruned to the best subtree, so t
 rules goes to the side that makes most of it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -24,7 +24,7 @@ from frametree.learning.nodes import CountedNodes, children_of
 from frametree.learning.scans import ScanCosts
 from frametree.learning.settings import Settings
 from frametree.learning.splitting.alternatives import runners_up
-from frametree.learning.splitting.search import SplitSearch
+from frametree.learning.splitting.search import SplitCandidate, SplitSearch
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,15 @@ class Width:
 _WIDE: Final = (Width(16, 3), Width(6, 1), Width(2, 0))
 _NARROW: Final = (Width(8, 2), Width(3, 1), Width(2, 0))
 _MOST_CELLS_FOR_WIDE: Final = 2_000_000  # Rows times columns.
+_GAIN_OF_A_BLIND_SPLIT: Final = 0.1  # Of its whole subtree's.
+
+
+def is_small(search: SplitSearch, start: CountedNodes) -> bool:
+    return start.nodes.rows.sum() * len(search.counter.survey.bins) <= _MOST_CELLS_FOR_WIDE
 
 
 def widths_for(search: SplitSearch, start: CountedNodes) -> Sequence[Width]:
-    cells = start.nodes.rows.sum() * len(search.counter.survey.bins)
-    return _WIDE if cells <= _MOST_CELLS_FOR_WIDE else _NARROW
+    return _WIDE if is_small(search, start) else _NARROW
 
 
 def widen(
@@ -69,7 +73,7 @@ def most_scans(settings: Settings, costs: ScanCosts) -> int:
     for depth, width in reversed(list(enumerate(_WIDE[: settings.deepest - 1]))):
         for_a_rollout = (settings.deepest - depth - 1) * (costs.to_count + to_place)
         below_the_kept = width.kept * (costs.to_count + scans)
-        scans = width.tried * (1 + to_place + for_a_rollout) + below_the_kept
+        scans = (width.tried + 1) * (1 + to_place + for_a_rollout) + below_the_kept
     return scans
 
 
@@ -91,12 +95,18 @@ def _best_subtrees(
 
     # Whatever is found below here is the luckiest of this level's tries, and of those above.
     strict = search.one_of(width.tried)
+
+    def try_out(rounds: Sequence[Mapping[int, SplitCandidate]]) -> None:
+        for copies in side_by_side(search.counter, nodes, rounds):
+            for copy, rollout in roll_out(strict, objective, copies.nodes, copies.tried).items():
+                subtrees[copies.originals[copy]] += rollout.subtrees
+                rollouts[copies.originals[copy]].append(rollout)
+
+    greedy = {node: own[0] for node, own in enumerate(rollouts) if own}
     others = runners_up(search, nodes, width.tried - 1, width.spacing)
-    others.append(promoted(search, nodes, {at: own[0] for at, own in enumerate(rollouts) if own}))
-    for copies in side_by_side(search.counter, nodes, others):
-        for copy, rollout in roll_out(strict, objective, copies.nodes, copies.tried).items():
-            subtrees[copies.originals[copy]] += rollout.subtrees
-            rollouts[copies.originals[copy]].append(rollout)
+    try_out([*others, promoted(search, nodes, greedy)])
+    leaders = {node: best_first(own, objective)[0] for node, own in enumerate(rollouts) if own}
+    try_out([promoted(search, nodes, {n: r for n, r in leaders.items() if _hid_a_pair(r)})])
 
     # With only one split left for the two sides, greedy growth has found the best already.
     if narrower and (objective.budget is None or objective.budget > 2):
@@ -110,6 +120,11 @@ def _best_subtrees(
             for node, wider in zip(kept.originals, widened, strict=True):
                 subtrees[node] += wider
     return [objective.best_of(own) for own in subtrees]
+
+
+def _hid_a_pair(rollout: Rollout) -> bool:
+    """Whether a split matters mostly with the next, so that its own threshold may be far off."""
+    return rollout.candidate.gain < _GAIN_OF_A_BLIND_SPLIT * rollout.merit
 
 
 def _widened_below(

@@ -36,6 +36,9 @@ class Objective:
     price: float
     tolerance: float  # Merits that are closer tie, and the subtree that was tried first stays.
     limit: str = "max_leaf_nodes"  # What stops a leaf that had a split, but did not get it.
+    # A whole tree pays a `surcharge` for each split that it has beyond the `usual_splits`.
+    usual_splits: int = 0
+    surcharge: float = 0.0
 
     @property
     def below(self) -> "Objective":
@@ -97,8 +100,11 @@ class Objective:
                 for own in by_size
                 if some.splits + own.splits <= most
             )
-        to_tie = max(each.merit for each in together) - self.tolerance
-        return list(next(each for each in together if each.merit >= to_tie).sides)
+        to_tie = max(map(self._net_merit, together)) - self.tolerance
+        return list(next(each for each in together if self._net_merit(each) >= to_tie).sides)
+
+    def _net_merit(self, whole: Subtree) -> float:
+        return whole.merit - self.surcharge * max(whole.splits - self.usual_splits, 0)
 
 
 def as_growth(search: SplitSearch, level: NodeBatch, subtrees: Sequence[Subtree]) -> Growth:

@@ -32,6 +32,10 @@ class Growth:
     def is_branch(self, path: int) -> bool:
         return path in self.splits and path not in self.stops
 
+    @property
+    def branches(self) -> list[int]:
+        return list(filter(self.is_branch, self.splits))
+
     def splits_below(self, roots: Sequence[int]) -> list[int]:
         """The paths of the splits at and below some nodes, parents before their children."""
         found = [path for path in roots if path in self.splits]

@@ -37,6 +37,10 @@ def roll_out(
     one_level: bool = False,
 ) -> dict[int, Rollout]:
     """Grow below one candidate of each of some nodes. Those that lead nowhere are left out."""
+    if not one_level and not search.limits.settings.lookahead:
+        # Only `lookahead` lets a split gain less than the user has asked of each.
+        meets = search.limits.meets_given_floors
+        candidates = {n: c for n, c in candidates.items() if meets(c.gain, c.gain_within)}
     paths = [parents.nodes.paths[node] for node in candidates]
     growth = Growth({}, {}, [], search.limits)
     if (children := open_children(search, parents, candidates)) is not None:

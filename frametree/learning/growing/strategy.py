@@ -15,6 +15,8 @@ from frametree.learning.splitting.search import SplitSearch
 # Looking ahead takes a count for each column. Beam search does it unasked only for so many.
 _MOST_COLUMNS_TO_PROBE: Final = 100
 _MOST_SPLITS_TO_SHARE: Final = 255  # Sharing out a budget takes time with its square.
+_SPLITS_OF_A_PAIR: Final = 3
+_SURCHARGE: Final = 0.25  # For each split beyond greedy growth's, as a share of all that it gained.
 
 
 def grow(
@@ -31,7 +33,9 @@ def grow(
     tolerance = float(Scorer(search.impurity, search.limits, start).tolerances.sum())
     objective = Objective(budget, price=0.0, tolerance=tolerance)
     may_probe = len(search.counter.survey.bins) <= _MOST_COLUMNS_TO_PROBE
-    if settings.lookahead or (may_probe and not growth.splits):
+    has_room = budget is None or len(growth.branches) + 2 <= budget
+    is_worth_probing = not growth.splits or (has_room and beam.is_small(search, start))
+    if settings.lookahead or (may_probe and is_worth_probing):
         growth = lookahead.look_ahead(search, objective, start.nodes, growth)
     # Where neither found anything, a wider search could only find the luckiest noise.
     if settings.search == "greedy" or (search.is_gated and not growth.splits):
@@ -46,14 +50,22 @@ def grow(
 
 
 def _no_larger_than(growth: Growth, objective: Objective) -> Objective:
-    """With no size asked for, each rule must pay for itself, and the tree may not get larger.
+    """With no size asked for, each rule must pay for itself, and the tree seldom gets larger.
 
-    On weak signals a free hand only found more rules, which did no better on held-out rows.
+    On weak signals a free hand only found more rules, which did no better on held-out rows. But
+    there is room for two columns that matter only together, if they explain far more.
     """
     floor = growth.limits.impurity_decrease * growth.limits.root_weight
-    splits = sum(map(growth.is_branch, growth.splits))
-    budget = splits if 0 < splits <= _MOST_SPLITS_TO_SHARE else None
-    return replace(objective, budget=budget, price=floor, limit="search")
+    objective = replace(objective, price=floor, limit="search")
+    gains = [growth.splits[path].gain for path in growth.branches]
+    if not 0 < len(gains) <= _MOST_SPLITS_TO_SHARE:
+        return objective
+    return replace(
+        objective,
+        budget=len(gains) + _SPLITS_OF_A_PAIR,
+        usual_splits=len(gains),
+        surcharge=_SURCHARGE * sum(gains),
+    )
 
 
 def most_scans(settings: Settings, costs: ScanCosts) -> dict[str, int]:

@@ -5,6 +5,7 @@ every test statistic. That factor is the column's *design effect*. A real effect
 few steps, so it hardly shows in the second differences of neighbouring bins' rates. Repeats do.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
@@ -12,6 +13,8 @@ from typing import Final
 import numpy as np
 from scipy.special import ndtri
 
+from frametree.counting.bins import Binning
+from frametree.counting.plan import BYTE_BINS
 from frametree.counting.source import Survey
 from frametree.frames.columns import Kind
 from frametree.learning.nodes import CountedNodes
@@ -32,7 +35,12 @@ _SHOWN_BY_ALL: Final = 2.5  # Standard errors that show repeats in all the colum
 # The chance of marking one column by itself when its rows are independent, and of marking any.
 _CHANCE_FOR_ONE: Final = 0.01
 _CHANCE_FOR_ANY: Final = 0.05
-_MOST_FOR_WHOLE_NUMBERS: Final = 30  # Two years of identical months, with room for error.
+_MOST_FOR_A_CUSTOMER: Final = 30  # Rows: two years of identical months, with room for error.
+# A chi-square with this many degrees of freedom is so near its mean that a design effect which is a
+# little too low would pass it. So theirs is raised by about two standard errors.
+_MANY_CATEGORIES: Final = 100
+_ROOM_FOR_ERROR: Final = 1.6
+_ALIKE_IN_AN_ATTRIBUTE: Final = 0.8  # Of its values. A few may be shared by two categories.
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +130,48 @@ def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
     of_most_rows = effects.copy()
     of_most_rows[cuts.columns[2 * largest_bins > root.nodes.rows]] = 1
     effects[~is_measured] = _for_unmeasured(of_most_rows, survey)
+    has_many_categories = survey.unordered & (survey.sizes > _MANY_CATEGORIES)
+    effects[has_many_categories & (effects > 1)] *= _ROOM_FOR_ERROR
+    effects[_causes_of_roughness(cuts, of_most_rows > 1, root.nodes.rows.item())] = 1
     return effects
+
+
+def _causes_of_roughness(cuts: CandidateCuts, is_rough: np.ndarray, rows: float) -> list[int]:
+    """The columns of categories of which all that look repeated are merely attributes.
+
+    A price looks so if each product has a rate of its own, and that is no reason to doubt those
+    rates. But with few rows for each category, several such columns are more likely a customer's,
+    and so is one with too many values to match with the categories.
+    """
+    rough = is_rough[cuts.columns].nonzero()[0]
+    if not len(rough):
+        return []
+    may_be = cuts.survey.unordered[cuts.columns]
+    if len(rough) > 1 or _has_ranges(cuts, rough[0]):
+        may_be &= rows > _MOST_FOR_A_CUSTOMER * cuts.lengths
+    return [
+        cuts.columns.item(categories)
+        for categories in may_be.nonzero()[0]
+        if all(_is_attribute(cuts, segment, categories) for segment in rough)
+    ]
+
+
+def _has_ranges(cuts: CandidateCuts, segment: int) -> bool:
+    return cuts.survey.bins[cuts.columns[segment]].binning is Binning.RANGES
+
+
+def _is_attribute(cuts: CandidateCuts, segment: int, categories: int) -> bool:
+    """Whether a column's values hold the very rows that the categories do, by their counts."""
+    if _has_ranges(cuts, segment):
+        return cuts.lengths.item(categories) > BYTE_BINS  # It has more values than that.
+
+    def figures(at: int) -> Counter[tuple[float, float]]:
+        stats = cuts.stats[:, cuts.starts[at] : cuts.stops[at]]
+        means = cuts.survey.layout.means(stats)[-1].astype(np.float32)  # Without their rounding.
+        return Counter(zip(stats[ROWS].tolist(), means.tolist(), strict=True))
+
+    alike = figures(segment) & figures(categories)
+    return alike.total() >= _ALIKE_IN_AN_ATTRIBUTE * cuts.lengths.item(segment)
 
 
 def _for_unmeasured(effects: np.ndarray, survey: Survey) -> float:
@@ -136,7 +185,7 @@ def _for_unmeasured(effects: np.ndarray, survey: Survey) -> float:
         return float(np.sort(effects)[-2:].min())
     (only,) = repeating
     is_float = survey.bins[only].column.kind is Kind.FLOAT
-    return float(effects[only]) if is_float or effects[only] <= _MOST_FOR_WHOLE_NUMBERS else 1.0
+    return float(effects[only]) if is_float or effects[only] <= _MOST_FOR_A_CUSTOMER else 1.0
 
 
 def _squared_second_differences(

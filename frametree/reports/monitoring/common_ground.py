@@ -23,7 +23,12 @@ def on_common_ground(old: Tree, new: Tree, name: str) -> tuple[Tree, Tree]:
     words = {each.column: each for tree in (old, new) for each in tree.vocabulary.columns}
     vocabulary = Vocabulary(new.vocabulary.title or old.vocabulary.title, tuple(words.values()))
     with_actions = bool(old.actions and new.actions)
-    positive = old.positive if new.positive is None else new.positive
+    positive = new.positive if old.positive is None else old.positive
+
+    def strictest_first(tree: Tree) -> tuple[str, ...]:
+        """Actions that were given by the other class's rate run the other way."""
+        is_reversed = len(target.classes) == 2 and tree.positive not in (None, positive)
+        return tree.actions[::-1] if is_reversed else tree.actions
 
     def restated(tree: Tree) -> Tree:
         nodes = tuple(
@@ -38,7 +43,7 @@ def on_common_ground(old: Tree, new: Tree, name: str) -> tuple[Tree, Tree]:
         return replace(
             tree,
             nodes=nodes,
-            actions=tree.actions if with_actions else (),
+            actions=strictest_first(tree) if with_actions else (),
             target=target,
             vocabulary=vocabulary,
             positive=positive,

@@ -171,8 +171,8 @@ def column_counts(tree: Tree, measurement: Measurement) -> pl.DataFrame:
             column.missing_rows,
             measurement.missing[column.name],
             0 if column.missing_rows else measurement.missing[column.name],
-            column.rare_rows if column.categorical else None,
-            measurement.unnamed[column.name] if column.categorical else None,
+            column.rare_rows if column.has_names else None,
+            measurement.unnamed[column.name] if column.has_names else None,
         )
         for column in tree.used_columns
     ]
@@ -187,6 +187,6 @@ def column_table(view: View, columns: pl.DataFrame) -> ReportTable:
     fields += [Field(c.name.replace("_", " ").capitalize(), c.to_list(), COUNT) for c in counts]
     notes = [
         "Newly missing: rows with no value in a column that always had one in training.",
-        "Unseen: rows whose category was absent from training, or too rare there to be named.",
+        "Unseen: rows whose category or code training never showed, or too seldom to name.",
     ]
     return ReportTable("Missing and unseen values", fields, notes)

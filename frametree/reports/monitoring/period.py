@@ -166,7 +166,7 @@ class Period:
         counts += [
             (c, "has an unseen value", c.rare_rows, found.unnamed[c.name])
             for c in columns
-            if c.categorical
+            if c.has_names
         ]
         sizes = np.array([[self.view.overall.rows], [self.all_rows.overall.rows]], np.float64)
         for column, fault, *rows in counts:

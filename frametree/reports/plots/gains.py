@@ -111,6 +111,6 @@ def _mark_actions(axes: "Axes", view: View, figures: Figures) -> None:
     ends = dict(zip(order, np.cumsum(figures.shares), strict=False))
     for action, share in list(ends.items())[:-1]:
         axes.axvline(share, color=INK, lw=0.8)
-        name = fit_text(view.tree.actions[action], 24, 1)
+        name = fit_text(view.action_texts[action], 24, 1)
         look = {"rotation": 90, "ha": "right", "va": "top", "size": FONT_SIZE, **text_style()}
         axes.text(share - 0.004, 0.98, name, transform=axes.get_xaxis_transform(), **look)

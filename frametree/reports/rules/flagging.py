@@ -30,13 +30,17 @@ def share_scorers(view: View) -> Iterator[Scorer]:
     for action in actions:
         yield share_of_action(view, action)
     if (flagged := flagged_rules(view)) is not None:
-        given = f"get {either(actions[:-1])}" if actions else f"are called {view.figure.subject}"
+        given = (
+            f"get {either(view.action_texts[:-1])}"
+            if actions
+            else f"are called {view.figure.subject}"
+        )
         yield _share("flagged", "Flagged", view, flagged, given)
 
 
 def share_of_action(view: View, action: str) -> Scorer:
     has_it = np.array([rule.leaf.action == action for rule in view.rules])
-    return _share(f"share_{action}", action, view, has_it, "get this action")
+    return _share(f"share_{action}", view.outcome_text(action), view, has_it, "get this action")
 
 
 def _share(key: str, name: str, view: View, rules: Flags, clause: str) -> Scorer:

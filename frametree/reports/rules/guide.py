@@ -17,7 +17,7 @@ def facts(card: Scorecard) -> dict[str, str]:
         "Sample weights": "used" if tree.target.weighted else "none",
     }
     if tree.actions:
-        found["Actions"] = ", ".join(tree.actions)
+        found["Actions"] = ", ".join(view.action_texts)
     return found
 
 

@@ -57,7 +57,7 @@ def _effect(card: Scorecard) -> str:
     if flags_one_class and shown.get("caught") and shown.get("wrongly_flagged"):
         event = view.figure.subject
         verb = (
-            f"get {either(view.tree.actions[:-1])}" if view.tree.actions else f"are called {event}"
+            f"get {either(view.action_texts[:-1])}" if view.tree.actions else f"are called {event}"
         )
         sentences.append(
             f"{shown['flagged']} of rows {verb}. That catches {shown['caught']} of all {event}, "
@@ -65,7 +65,7 @@ def _effect(card: Scorecard) -> str:
         )
     elif not view.classes and shown.get("caught"):
         sentences.append(
-            f"{either(view.tree.actions[:-1])} goes to {shown['flagged']} of the "
+            f"{either(view.action_texts[:-1])} goes to {shown['flagged']} of the "
             f"{view.tree.share_basis}, with {shown['caught']} of all {view.figure.subject}."
         )
     if shown.get("cost"):
@@ -129,7 +129,7 @@ def _named(kind: str, numbers: Sequence[int]) -> str:
 def _how_to_review(card: Scorecard) -> str:
     view = card.view
     if view.tree.actions:
-        answer = f"choose {either(view.tree.actions)} under Decision"
+        answer = f"choose {either(view.action_texts)} under Decision"
     else:
         answer = "give the right prediction under Decision"
     return (

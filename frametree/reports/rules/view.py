@@ -97,7 +97,19 @@ class View:
         return [by_rule[rule.number] for rule in self.rules]
 
     def outcome_text(self, outcome: Label) -> str:
-        return label_text(outcome) if self.tree.actions else self.prediction_text(outcome)
+        if not self.tree.actions:
+            return self.prediction_text(outcome)
+        return self._classes_as_actions.get(outcome, label_text(outcome))
+
+    @cached_property
+    def _classes_as_actions(self) -> dict[Label, str]:
+        classes = self.tree.target.classes if self.tree.classes_as_actions else ()
+        return {label_text(label): self.prediction_text(label) for label in classes}
+
+    @cached_property
+    def action_texts(self) -> list[str]:
+        """Strictest first."""
+        return list(map(self.outcome_text, self.tree.actions))
 
     def outcome_field(self, outcomes: Sequence[Label]) -> Field:
         if self.tree.actions:

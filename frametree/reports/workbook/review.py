@@ -173,7 +173,7 @@ class _SheetReader:
         actions = self._tree.actions
         if actions and cell_text(cell.value):
             with suppress(ReviewError):
-                return str(read_class(cell.value, actions, cell.where))
+                return str(read_class(cell.value, actions, cell.where, self._view.action_texts))
         return None
 
     def _check_conditions(self, cell: Cell, rule: Rule) -> None:

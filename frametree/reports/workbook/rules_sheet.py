@@ -37,7 +37,7 @@ class _Question:
 def decision_choices(view: View) -> list[str]:
     """The drop-down's list. It is empty where the decision is a number."""
     if view.tree.actions:
-        return list(map(view.outcome_text, view.tree.actions))
+        return view.action_texts
     return _classes_as_shown(view)
 
 

@@ -40,6 +40,12 @@ def _is_new(rule: int, typed: object, exported: object, standing: object) -> boo
     """
     if typed == standing:
         return False
+    if standing is None and typed == exported:
+        raise ReviewError(
+            f"The workbook was written when rule {rule} had the decision {typed!r}, which this "
+            "tree no longer has. To leave it withdrawn, empty that Decision cell. To bring it "
+            "back, set it in the draft before you read the review."
+        )
     if standing is None or standing == exported:
         return True
     if typed == exported:  # This reviewer left it alone, and someone else has changed it.

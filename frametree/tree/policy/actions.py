@@ -13,7 +13,10 @@ from frametree.errors import ParameterError, listing, suggestion, warn
 from frametree.targets.summary import Label
 from frametree.tree.model import EditKind, Tree
 from frametree.tree.overrides import with_action_fixed
-from frametree.tree.words.phrases import label_text
+from frametree.tree.policy.undecided import (
+    following_predictions,
+    with_classes_as_actions,
+)
 
 # A rate of 3 in 10 is at least 0.3, in whatever order its floats were added.
 _ROUNDING: Final = 1e-12
@@ -41,15 +44,21 @@ def decided(
         nodes[index] = replace(nodes[index], action=chosen.get(index, names[-1]))
     kept = {nodes[index].rule for index in empty if index in chosen}
     edits = (e for e in tree.edits if e.kind is not EditKind.ACTION or e.rule in kept)
-    return replace(tree, nodes=tuple(nodes), actions=names, positive=positive, edits=tuple(edits))
+    tree = replace(tree, actions=names, positive=positive, classes_as_actions=False)
+    return replace(tree, nodes=tuple(nodes), edits=tuple(edits))
 
 
 def with_action(tree: Tree, rule: int, action: str) -> Tree:
     """The tree with one rule's action set by hand. A new action goes just before the mildest."""
     index = tree.leaf_index(rule)
     action = _checked_action(action)
-    if not tree.actions:
-        tree = _with_classes_as_actions(tree)
+    if tree.target.classes and not tree.actions:
+        tree = with_classes_as_actions(tree)
+    elif not tree.actions:
+        raise ParameterError(
+            "This tree has no actions yet. Give every rule one first, for example with "
+            "decide({}, otherwise='Approve')."
+        )
     elif action not in tree.actions:
         _check_is_no_slip(action, tree.actions)
     if action not in tree.actions:
@@ -59,24 +68,8 @@ def with_action(tree: Tree, rule: int, action: str) -> Tree:
     if action == node.action:
         return with_action_fixed(tree, rule, action)
     tree = tree.with_node(index, replace(node, action=action))
-    return tree.with_edit(EditKind.ACTION, rule, f"Rule {rule} gets {action}, not {node.action}.")
-
-
-def _with_classes_as_actions(tree: Tree) -> Tree:
-    """Until now each rule's prediction was its decision, and it stays so."""
-    classes = tree.target.classes
-    if not classes:
-        raise ParameterError(
-            "This tree has no actions yet. Give every rule one first, for example with "
-            "decide({}, otherwise='Approve')."
-        )
-    nodes = list(tree.nodes)
-    for index in tree.leaves.values():
-        nodes[index] = replace(nodes[index], action=label_text(tree.prediction(index)))
-    risky = classes[tree.target.risk_index(nodes[0].summary)]
-    rates = dict(zip(classes, nodes[0].summary.means, strict=True))
-    in_order = sorted(classes, key=lambda label: (label != risky, rates[label]))
-    return replace(tree, nodes=tuple(nodes), actions=tuple(map(label_text, in_order)))
+    note = f"Rule {rule} gets {action}, not {node.action}."
+    return following_predictions(tree.with_edit(EditKind.ACTION, rule, note))
 
 
 def _check_is_no_slip(action: str, known: Sequence[str]) -> None:

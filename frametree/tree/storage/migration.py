@@ -9,6 +9,7 @@ Plain = dict[str, Any]
 _NEW_IN_TREE: Final[Plain] = {
     "actions": [],
     "positive": None,
+    "classes_as_actions": False,
     "vocabulary": {"title": "", "columns": []},
 }
 _NEW_IN_TARGET: Final[Plain] = {

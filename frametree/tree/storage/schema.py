@@ -135,5 +135,6 @@ TREE: Final = record(
         "actions": sequence(TEXT),
         "positive": optional(LABEL),
         "vocabulary": VOCABULARY,
+        "classes_as_actions": FLAG,
     },
 )

@@ -29,8 +29,6 @@ _JOINS: Final = re.compile(r"\s(and|or)\s")
 _BARE_CLASS: Final = re.compile(r"yes|no|true|false|[a-z]|[-+]?[\d.]+", re.IGNORECASE)
 _SHORT_LIST: Final = 6  # Categories that are read at a glance, however few the others are.
 _SHORTEST_RUN: Final = 4  # "A, B or C" is as short as "A to C", and needs no order to be known.
-_FEW_NUMBERS: Final = 5  # A column with more values than this is a quantity, not a code.
-_LARGEST_CODE: Final = 100_000
 # With more rows in rare categories, naming only the common ones would misdescribe a rule.
 _FEW_RARE_ROWS: Final = 0.005
 
@@ -243,7 +241,7 @@ class Wording:
         ]
         if column.name in self.vocabulary.labels:
             return held
-        return held if len(held) == 1 and _holds_codes(column) else []
+        return held if len(held) == 1 and column.codes else []
 
     def _range(self, condition: Condition, name: str = "") -> str:
         column = condition.column
@@ -303,14 +301,6 @@ def _spans(trees: Sequence[Tree]) -> dict[str, list[Condition]]:
         if len(occupied) == len(ends) + 1:
             spans[name] = [Condition(column, *pair) for pair in pairwise([None, *ends, None])]
     return spans
-
-
-def _holds_codes(column: Column) -> bool:
-    """Whether it had only a few small whole numbers. Others are amounts, however few were seen."""
-    unit = 10**column.scale
-    return len(column.values) <= _FEW_NUMBERS and all(
-        value % unit == 0 and abs(value) < _LARGEST_CODE * unit for value in column.values
-    )
 
 
 def _marks_missing(condition: Condition) -> bool:
