@@ -22,8 +22,9 @@ _ROW_NUMBER_NAME: Final = re.compile(
     r"(.*_)?(id|uid|pk)|id_.*|(.*_)?row_?(names?|id|no|nr|num|number|index)?"
     r"|(.*_)?(user|cust|customer|client|member|account|acct|loan|case|order|policy|record|serial)"
     r"_?(id|no|nr|num|number|key)"
-    r"|index|idx|level_0|index_level_0|unnamed_\d+|obs|"
+    r"|level_0|index_level_0|unnamed_\d+"
 )
+_MAYBE_A_MEASURE: Final = ("index", "idx", "obs", "")  # These number rows only as whole numbers.
 _FEWEST_NUMBERED_ROWS: Final = 10  # In fewer, any column's values may all differ by chance.
 
 
@@ -83,12 +84,14 @@ def is_binned_by_size(column: Column, plan: Plan) -> bool:
 def may_number_rows(column: Column, plan: Plan) -> bool:
     """Whether the column is to be left out if its values all differ."""
     is_whole = column.kind in (Kind.INTEGER, Kind.DECIMAL) and not column.scale
-    if not is_whole or column.name in plan.insisted_on:
+    # SAS and SPSS files hold every number as a float.
+    if not (is_whole or column.kind is Kind.FLOAT) or column.name in plan.insisted_on:
         return False
     if plan.tree is not None and any(used.name == column.name for used in plan.tree.used_columns):
         return False
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+", column.name)
-    is_named_so = _ROW_NUMBER_NAME.fullmatch("_".join(words).lower()) is not None
+    name = "_".join(words).lower()
+    is_named_so = bool(_ROW_NUMBER_NAME.fullmatch(name)) or (is_whole and name in _MAYBE_A_MEASURE)
     return is_named_so and is_binned_by_size(column, plan)
 
 

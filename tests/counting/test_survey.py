@@ -135,6 +135,13 @@ def test_a_row_number_is_left_out_unless_it_is_named(name):
     assert used_by(FrameTreeClassifier().fit(frame, "y", features=[name, "x"])) == [name]
 
 
+def test_a_row_number_held_as_floats_is_left_out_but_an_index_of_prices_is_not(anywhere):
+    frame = sorted_by_target("id").cast({"id": pl.Float64})
+    with pytest.warns(FrameTreeWarning, match="'id' numbers the rows"):
+        assert used_by(FrameTreeClassifier().fit(anywhere.hold(frame)[1], "y")) == ["x"]
+    assert used_by(FrameTreeClassifier().fit(frame.rename({"id": "index"}), "y")) == ["index"]
+
+
 def test_a_row_number_is_left_out_of_every_source(anywhere):
     with pytest.warns(FrameTreeWarning, match="numbers the rows"):
         tree = FrameTreeClassifier().fit(anywhere.hold(sorted_by_target("loan_id"))[1], "y")

@@ -96,3 +96,11 @@ def test_a_date_that_will_pass_is_noted_on_its_rule_in_every_report(dtype, tmp_p
     reports = every_report(tree, rows, tmp_path)
     assert [name for name, text in reports.items() if "ate will pass" not in text] == []
     assert "A date will pass in rule 1:" in reports["tree text"]
+
+
+@pytest.mark.parametrize(("classes", "most_rules"), [(20, None), (5, 4)])
+def test_a_copy_of_many_classes_is_noted_though_the_tree_ends_first(classes, most_rules):
+    y = np.random.default_rng(1).integers(0, classes, 5_000)
+    tree = FrameTreeClassifier(max_leaf_nodes=most_rules).fit(pl.DataFrame({"copy": y}), y)
+    assert tree.get_n_leaves() < classes
+    assert "by itself" in str(tree.rules())

@@ -130,10 +130,18 @@ def _estimate(root: CountedNodes, survey: Survey) -> np.ndarray:
     of_most_rows = effects.copy()
     of_most_rows[cuts.columns[2 * largest_bins > root.nodes.rows]] = 1
     effects[~is_measured] = _for_unmeasured(of_most_rows, survey)
+    effects[_codes_that_give_the_class(cuts, effects)] = 1
     has_many_categories = survey.unordered & (survey.sizes > _MANY_CATEGORIES)
     effects[has_many_categories & (effects > 1)] *= _ROOM_FOR_ERROR
     effects[_causes_of_roughness(cuts, of_most_rows > 1, root.nodes.rows.item())] = 1
     return effects
+
+
+def _codes_that_give_the_class(cuts: CandidateCuts, effects: np.ndarray) -> np.ndarray:
+    """A column that alone looks repeated, and each of whose values is many rows of one class."""
+    is_pure = cuts.segment_sums(~cuts.survey.layout.is_one_class(cuts.stats)) == 0
+    is_lone = (effects > 1).sum() == 1
+    return cuts.columns[is_lone & is_pure & (effects[cuts.columns] > _MOST_FOR_A_CUSTOMER)]
 
 
 def _causes_of_roughness(cuts: CandidateCuts, is_rough: np.ndarray, rows: float) -> list[int]:

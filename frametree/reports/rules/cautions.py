@@ -14,6 +14,7 @@ from frametree.tree.rules import Condition, Rule
 _LEAKING_SHARE: Final = 0.95
 _FEWEST_ROWS: Final = 20  # Fewer can be parted cleanly by luck.
 _TAIL_SHARE: Final = 0.05
+_FEWEST_PURE_RULES: Final = 3  # An honest column may well have one at each end.
 
 
 def leaking_column(tree: Tree) -> Column | None:
@@ -35,9 +36,19 @@ def leaking_column(tree: Tree) -> Column | None:
         for group in groups
         if group.weight > tail_weight or not (group is groups[0] or group is groups[-1])
     ]
-    if max(_explained_share(groups), _explained_share(body)) < _LEAKING_SHARE:
+    shares = _explained_share(groups), _explained_share(body), _explained_before_a_size_limit(tree)
+    if max(shares) < _LEAKING_SHARE:
         return None
     return tree.column_named[root.split.column]
+
+
+def _explained_before_a_size_limit(tree: Tree) -> float:
+    """A copy of many classes gives up one at each split, and the tree may end before they do."""
+    leaves = [tree.nodes[index] for index in tree.leaves.values()]
+    done = [leaf.summary for leaf in leaves if leaf.stop and leaf.stop.limit == "pure"]
+    others = {leaf.stop and leaf.stop.limit for leaf in leaves} - {"pure"}
+    is_cut_short = len(tree.used_columns) == 1 and others <= {"max_depth", "max_leaf_nodes"}
+    return _explained_share(done) if is_cut_short and len(done) >= _FEWEST_PURE_RULES else 0.0
 
 
 def _groups_by_first_column(tree: Tree, column: str) -> list[Summary]:
