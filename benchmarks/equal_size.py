@@ -1,7 +1,8 @@
 """Greedy growth, beam search, scikit-learn's best-first tree and an optimal tree, at equal size.
 
 The tables, folds and skill are those of quality.py. The optimal tree is pystreed's, of depth 3 on
-ten cuts of each column, for numbers and for two classes. Times are the mean for one fit.
+ten cuts of each column, for numbers and for two classes. It is slow, and so is run only on the
+first shuffle of the folds. Times are the mean for one fit.
 """
 
 import argparse
@@ -101,6 +102,7 @@ def trials(description, numeric, seed, with_optimal):
                 model.fit(columns.iloc[training], y[training])
                 yield {
                     "table": description,
+                    "seed": seed,
                     "size": str(size),
                     "tool": tool,
                     "seconds": time.perf_counter() - start,
@@ -125,9 +127,11 @@ def time_large():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0, help="shuffles the folds")
+    parser.add_argument("--seeds", type=int, default=5, help="ways to shuffle the folds")
     parser.add_argument("--other", action="store_true", help="use tables that were not tuned to")
-    parser.add_argument("--no-optimal", action="store_true", help="leave out pystreed")
+    parser.add_argument(
+        "--no-optimal", dest="optimal", action="store_false", help="leave out pystreed"
+    )
     parser.add_argument("--large", action="store_true", help="only time a million rows")
     options = parser.parse_args()
     if options.large:
@@ -140,13 +144,15 @@ def main():
             for group in groups
             if kind in group
             for table in groups[group]
-            for trial in trials(table, kind == "regression", options.seed, not options.no_optimal)
+            for seed in range(options.seeds)
+            for trial in trials(table, kind == "regression", seed, options.optimal and not seed)
         )
         show(f"{kind}, 4 to 8 rules", found.query("size != 'None' and tool != 'pystreed'"))
         show(f"{kind}, any size", found.query("size == 'None'"))
         solved = found.query("tool == 'pystreed'")["table"]
         if len(solved):
-            show(f"{kind}, 8 rules", found[found["table"].isin(solved)].query("size == '8'"))
+            beside = found[found["table"].isin(solved)].query("size == '8' and seed == 0")
+            show(f"{kind}, 8 rules", beside)
 
 
 if __name__ == "__main__":
