@@ -68,7 +68,9 @@ def with_action(tree: Tree, rule: int, action: str) -> Tree:
     if action == node.action:
         return with_action_fixed(tree, rule, action)
     tree = tree.with_node(index, replace(node, action=action))
-    note = f"Rule {rule} gets {action}, not {node.action}."
+    # A note keeps its words, and those for a class may change.
+    instead = "" if tree.classes_as_actions else f", not {node.action}"
+    note = f"Rule {rule} gets {action}{instead}."
     return following_predictions(tree.with_edit(EditKind.ACTION, rule, note))
 
 
