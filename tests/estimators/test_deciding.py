@@ -219,6 +219,7 @@ def test_without_decide_a_rule_that_was_given_no_action_follows_its_prediction(t
 
     edited = tree.edit(LOANS).set_action(3, "Refer").set_action(4, "bad").set_prediction(1, "good")
     assert initials(edited.finish()) == "gbRbg"
+    assert "does not change its action" not in str(edited.finish().rules())
     assert initials(edited.finish().refit(LOANS.with_columns(status=pl.lit("bad")))) == "gbRbb"
 
 

@@ -157,6 +157,7 @@ class Editor:
                 settings = searched.settings
                 learner = ContinuingLearner(source, tree.target, settings, base=base, rules=rules)
                 return *learner.subtrees(), searched
+        # The rows are then read again, with the tree's thresholds in their units.
         return self._subtrees(in_types(tree, surveyed), rules)
 
     @contextmanager

@@ -43,13 +43,13 @@ def grow(
 
     search = replace(search, limits=growth.limits)
     if budget is None:
-        objective = _no_larger_than(growth, objective)
+        objective = _seldom_larger_than(growth, objective)
     if objective.budget is not None and objective.budget < 2:
         return growth
     return beam.widen(search, objective, start, growth, beam.widths_for(search, start))
 
 
-def _no_larger_than(growth: Growth, objective: Objective) -> Objective:
+def _seldom_larger_than(growth: Growth, objective: Objective) -> Objective:
     """With no size asked for, each rule must pay for itself, and the tree seldom gets larger.
 
     On weak signals a free hand only found more rules, which did no better on held-out rows. But

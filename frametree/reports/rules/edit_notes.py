@@ -5,6 +5,7 @@ from functools import cached_property
 from frametree.reports.rules.main_figure import MainFigure
 from frametree.targets.summary import Label
 from frametree.tree.model import Edit, EditKind
+from frametree.tree.policy.undecided import rules_without_an_action
 from frametree.tree.words.phrases import with_unit
 
 
@@ -45,9 +46,14 @@ class EditNotes:
             sentence = f"Rule {rule} was fixed at {typed}."
         else:
             sentence = f"Rule {rule} predicts {typed}, not {self._text(otherwise)}."
+        if rule in self._without_an_action:
+            return sentence
         # A reviewer who typed a class may well have meant the action to follow.
-        action = self._tree.nodes[index].action
-        return f"{sentence} That does not change its action, {action}." if action else sentence
+        return f"{sentence} That does not change its action, {self._tree.nodes[index].action}."
+
+    @cached_property
+    def _without_an_action(self) -> set[int]:
+        return rules_without_an_action(self._tree)
 
     def _text(self, prediction: Label) -> str:
         if self._tree.target.classes:

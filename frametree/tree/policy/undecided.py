@@ -14,15 +14,21 @@ from frametree.tree.overrides import actions_set_by_hand
 from frametree.tree.words.phrases import label_text
 
 
+def rules_without_an_action(tree: Tree) -> set[int]:
+    """Those that nobody has given one, though a class may stand in for it."""
+    if not tree.classes_as_actions:
+        return set() if tree.actions else set(tree.leaves)
+    classes = set(map(label_text, tree.target.classes))
+    named_so = {rule for rule, index in tree.leaves.items() if tree.nodes[index].action in classes}
+    return named_so - actions_set_by_hand(tree).keys()
+
+
 def with_classes_as_actions(tree: Tree) -> Tree:
     """Each rule that was given no action gets its predicted class, and the actions are ranked."""
-    classes = set(map(label_text, tree.target.classes))
-    by_hand = actions_set_by_hand(tree)
     nodes = list(tree.nodes)
-    for rule, index in tree.leaves.items():
-        action = nodes[index].action
-        if action is None or (action in classes and rule not in by_hand):
-            nodes[index] = replace(nodes[index], action=label_text(tree.prediction(index)))
+    for rule in rules_without_an_action(tree):
+        index = tree.leaves[rule]
+        nodes[index] = replace(nodes[index], action=label_text(tree.prediction(index)))
     tree = replace(tree, nodes=tuple(nodes), classes_as_actions=True)
     return replace(tree, actions=_strictest_first(tree))
 
