@@ -38,7 +38,8 @@ class CachedSource:
     def divide(self, splits: Sequence[tuple[Region, Split]]) -> list[tuple[Region, Region]]:
         keys = [(id(region), split) for region, split in splits]
         found = {key: self._sides[key] for key in keys if key in self._sides}
-        new = [at for at, key in enumerate(keys) if key not in found]
+        # Once each: a second answer would free the first, whose ids could then be used again.
+        new = {key: at for at, key in enumerate(keys) if key not in found}.values()
         for at, sides in zip(new, self._source.divide([splits[at] for at in new]), strict=True):
             found[keys[at]] = sides
             if id(splits[at][0]) in self._kept and len(self._sides) < _MOST_SPLITS:

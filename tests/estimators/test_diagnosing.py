@@ -3,8 +3,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from frametree import FrameTreeClassifier, FrameTreeError, FrameTreeRegressor
+from frametree.counting.cached import CachedSource
+from frametree.learning import resampling
 from frametree.learning.fitting import Learner
 from tests.learning import oracle
 from tests.tables import classes, numbers, quietly, splits
@@ -196,6 +199,26 @@ def test_no_tree_that_chooses_a_folds_alpha_has_seen_that_fold(monkeypatch):
         *inner, (_, outer_fold) = tested_on[5 * outer : 5 * outer + 5]
         for training, fold in inner:
             assert (training.astype(int) + fold + outer_fold == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "table"), [(FrameTreeClassifier, classes), (FrameTreeRegressor, numbers)]
+)
+def test_sharing_counts_changes_no_curve_of_beam_search(kind, table, monkeypatch):
+    def curve():
+        return kind(search="beam").curve(table(), "y", "max_leaf_nodes", [4, 8], folds=2).to_frame()
+
+    def divide_checking(source, splits):
+        sides = divide(source, splits)
+        held = [*source._roots.values(), *(own for pair in source._sides.values() for own in pair)]
+        assert source._kept == set(map(id, held))  # The id of a freed region may be used again.
+        return sides
+
+    divide = CachedSource.divide
+    monkeypatch.setattr(CachedSource, "divide", divide_checking)
+    shared = curve()
+    monkeypatch.setattr(resampling, "CachedSource", lambda source: source)
+    assert_frame_equal(shared, curve())
 
 
 def test_diagnostics_of_one_rule_print_and_leave_the_tree_alone():
