@@ -73,7 +73,7 @@ class Segment:
     weight_unit: float  # What the sample weights were divided by.
     totals: np.ndarray  # Of each totalled column, without sample weights.
     missing: np.ndarray  # Rows, for each watched column.
-    unnamed: np.ndarray  # Likewise, with a value that is not among its levels or codes.
+    unnamed: np.ndarray  # Likewise, with a value that is not among its levels or coded values.
 
 
 @dataclass(frozen=True)

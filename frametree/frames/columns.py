@@ -66,8 +66,8 @@ class Column:
         return "datetime with a time zone" if self.zoned else str(self.kind)
 
     @property
-    def codes(self) -> tuple[int, ...]:
-        """Its numbers, if they were few, small and whole. Others are amounts, however few."""
+    def coded_values(self) -> tuple[int, ...]:
+        """Its numbers if they are few, small and whole, as terms of 36 and 60 months are."""
         unit = 10**self.scale
         are_codes = len(self.values) <= _FEW_NUMBERS and all(
             value % unit == 0 and abs(value) < _LARGEST_CODE * unit for value in self.values
@@ -77,7 +77,7 @@ class Column:
     @property
     def has_names(self) -> bool:
         """Whether rules name its values, so that a new one is worth noticing."""
-        return self.categorical or bool(self.codes)
+        return self.categorical or bool(self.coded_values)
 
 
 def describe_dtype(name: str, dtype: pl.DataType) -> Column:

@@ -15,9 +15,9 @@ V = TypeVar("V", int, Summary)
 class Measurement:
     # Every rule is present, with zeros if no row reached it. Without a target, `means` is empty.
     by_rule: Mapping[int, Summary]
-    # Rows by column name: for each used column, and for each used categorical column.
+    # Rows by column name: for each used column, and for each of those that `has_names`.
     missing: Mapping[str, int]
-    unnamed: Mapping[str, int]  # Values outside the column's `levels` or `codes`.
+    unnamed: Mapping[str, int]  # Values outside the column's `levels` or `coded_values`.
     # By rule, the rows whose outcome is not known yet, if such rows were allowed. They are not in
     # `by_rule`, and their `means` are empty.
     unknown: Mapping[int, Summary] = field(default_factory=dict)

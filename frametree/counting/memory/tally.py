@@ -59,8 +59,8 @@ def tally(table: Table, request: TallyRequest) -> Tally:
         missing[:, at] = counter.rows_where(is_missing)
         if column.categorical:
             unnamed[:, at] = counter.rows_where(read.array == len(column.levels))
-        elif column.codes:
-            is_named = [read.array == code * 10**read.found.scale for code in column.codes]
+        elif named := column.coded_values:
+            is_named = [read.array == value * 10**read.found.scale for value in named]
             unnamed[:, at] = counter.rows_where(~np.any([is_missing, *is_named], axis=0))
 
     segments = []

@@ -26,7 +26,7 @@ class CacheLayout:
     """Each column that is read has three parts, which are named by its place."""
 
     names: Sequence[str]  # The features come first, in the order of their codes.
-    features: int
+    feature_count: int
 
     @property
     def schema(self) -> str:
@@ -40,7 +40,7 @@ class CacheLayout:
         core = replace(block, codes=block.codes[:0], values={})
         parts = {ROW_COUNT: pa.array([len(block.observations)]), _CORE: pickled(core)}
         for at, name in enumerate(self.names):
-            codes = block.codes[at] if at < self.features else np.empty(0)
+            codes = block.codes[at] if at < self.feature_count else np.empty(0)
             values, pieces = _in_pieces(block.values.get(name), codes)
             parts[f"codes{at}"] = _binaries(codes, [0, len(codes)])
             parts[f"values{at}"] = pickled(values)
@@ -50,7 +50,7 @@ class CacheLayout:
     def parts(self, needs: Needs) -> list[str]:
         """As expressions of Spark SQL."""
         places = {name: at for at, name in enumerate(self.names) if name in needs.bins}
-        coded = range(self.features) if needs.every_code else places.values()
+        coded = range(self.feature_count) if needs.every_code else places.values()
         parts = [_CORE, *(f"codes{at}" for at in coded)]
         for name, at in places.items():
             # An array that is a literal leaves the query's compiled code the same for every scan.
@@ -67,10 +67,10 @@ class CacheLayout:
     def _block(self, parts: Mapping[str, pa.Scalar], needs: Needs) -> Block:
         core = pickle.loads(parts[_CORE].as_buffer())
         # Memory that is never touched costs nothing.
-        codes = np.zeros((self.features, len(core.observations)), core.codes.dtype)
+        codes = np.zeros((self.feature_count, len(core.observations)), core.codes.dtype)
         values = {}
         for at, name in enumerate(self.names):
-            if at < self.features and f"codes{at}" in parts:
+            if at < self.feature_count and f"codes{at}" in parts:
                 codes[at] = np.frombuffer(parts[f"codes{at}"].as_buffer(), codes.dtype)
             if name in needs.bins and (own := pickle.loads(parts[f"values{at}"].as_buffer())):
                 if isinstance(own, _StandIns):

@@ -101,8 +101,8 @@ class TallyQuery:
         choices = [(column.is_missing, str(_MISSING))]
         if not trained.has_names:
             return first_of(choices, "0")
-        if trained.codes:
-            choices.append((f"{column.number} IN ({', '.join(map(str, trained.codes))})", "0"))
+        if numbers := trained.coded_values:
+            choices.append((f"{column.number} IN ({', '.join(map(str, numbers))})", "0"))
         if named := [column.literal(level) for level in trained.levels if column.can_hold(level)]:
             choices.append((f"{column.value} IN ({', '.join(named)})", "0"))
         return first_of(choices, str(_UNNAMED))

@@ -102,11 +102,12 @@ def _best_subtrees(
                 subtrees[copies.originals[copy]] += rollout.subtrees
                 rollouts[copies.originals[copy]].append(rollout)
 
-    greedy = {node: own[0] for node, own in enumerate(rollouts) if own}
+    greedy_rollouts = {node: own[0] for node, own in enumerate(rollouts) if own}
     others = runners_up(search, nodes, width.tried - 1, width.spacing)
-    try_out([*others, promoted(search, nodes, greedy)])
+    try_out([*others, promoted(search, nodes, greedy_rollouts)])
     leaders = {node: best_first(own, objective)[0] for node, own in enumerate(rollouts) if own}
-    try_out([promoted(search, nodes, {n: r for n, r in leaders.items() if _hid_a_pair(r)})])
+    pairs = {node: leader for node, leader in leaders.items() if _hid_a_pair(leader)}
+    try_out([promoted(search, nodes, pairs)])
 
     # With only one split left for the two sides, greedy growth has found the best already.
     if narrower and (objective.budget is None or objective.budget > 2):

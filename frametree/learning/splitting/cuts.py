@@ -113,7 +113,7 @@ class CandidateCuts:
         )
 
     def apart(self, segments: np.ndarray) -> "CandidateCuts":
-        """As `only`, with each segment the one segment of a node that is numbered as it is."""
+        """As `only`, but each segment gets a node of its own: the first node 0, and so on."""
         some = self.only(segments)
         shifts = (some.segments - some.nodes) * self.survey.bin_count
         return replace(some, origins=some.origins + some.for_each_bin(shifts), nodes=some.segments)
@@ -259,5 +259,8 @@ class CandidateCuts:
 
 
 def _as_numbers(array: np.ndarray) -> Any:
-    """Python's own numbers, which cannot overflow. Of thousands of doubles, only a few are read."""
+    """A sequence of Python's own numbers, which cannot overflow.
+
+    Of thousands of doubles only a few are read, so those get a memoryview in place of a list.
+    """
     return array.data if array.dtype == np.float64 else array.tolist()

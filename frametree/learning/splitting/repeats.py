@@ -145,11 +145,11 @@ def _codes_that_give_the_class(cuts: CandidateCuts, effects: np.ndarray) -> np.n
 
 
 def _causes_of_roughness(cuts: CandidateCuts, is_rough: np.ndarray, rows: float) -> list[int]:
-    """The columns of categories of which all that look repeated are merely attributes.
+    """The columns of categories that explain every *rough* column: one that looks repeated.
 
-    A price looks so if each product has a rate of its own, and that is no reason to doubt those
-    rates. But with few rows for each category, several such columns are more likely a customer's,
-    and so is one with too many values to match with the categories.
+    A price is rough if each product has a rate of its own, and that is no reason to doubt those
+    rates. But categories with few rows each may be customers. They count as the cause only of a
+    single rough column whose values can be matched with them one by one.
     """
     rough = is_rough[cuts.columns].nonzero()[0]
     if not len(rough):

@@ -30,11 +30,8 @@ def share_scorers(view: View) -> Iterator[Scorer]:
     for action in actions:
         yield share_of_action(view, action)
     if (flagged := flagged_rules(view)) is not None:
-        given = (
-            f"get {either(view.action_texts[:-1])}"
-            if actions
-            else f"are called {view.figure.subject}"
-        )
+        stricter = view.action_texts[:-1]
+        given = f"get {either(stricter)}" if actions else f"are called {view.figure.subject}"
         yield _share("flagged", "Flagged", view, flagged, given)
 
 

@@ -241,7 +241,7 @@ class Wording:
         ]
         if column.name in self.vocabulary.labels:
             return held
-        return held if len(held) == 1 and column.codes else []
+        return held if len(held) == 1 and column.coded_values else []
 
     def _range(self, condition: Condition, name: str = "") -> str:
         column = condition.column
